@@ -13,7 +13,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "compiler/onnx/import.h"
+#include "compiler/frontend/onnx/import.h"
 #include "cpu_time.h"
 #include "driver/devices/open.h"
 #include "explore/model.h"

@@ -11,7 +11,7 @@
 #include "driver/devices/open.h"
 #include "driver/recorded_stream.h"
 #include "harness.h"
-#include "runtime/module_file.h"
+#include "runtime/module/module_file.h"
 #include "support/error.h"
 
 namespace vtakit {

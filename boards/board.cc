@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "support/error.h"
-#include "support/json_input.h"
+#include "support/formats/json_input.h"
 #include "support/text.h"
 
 namespace vtakit {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "hardware/config.h"
-#include "hardware/resources.h"
+#include "hardware/config/config.h"
+#include "hardware/resources/resources.h"
 
 namespace vtakit {
 

@@ -5,7 +5,7 @@
 #include "cli/compile_flags.h"
 #include "cli/report_files.h"
 #include "compiler/pipeline/specialize.h"
-#include "runtime/module_file.h"
+#include "runtime/module/module_file.h"
 #include "support/stopwatch.h"
 
 namespace vtakit::cli {

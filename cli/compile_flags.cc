@@ -7,8 +7,8 @@
 #include "boards/board.h"
 #include "cli/flag_values.h"
 #include "cli/input_files.h"
-#include "runtime/device_choice.h"
-#include "runtime/module_file.h"
+#include "runtime/module/device_choice.h"
+#include "runtime/module/module_file.h"
 
 namespace vtakit::cli {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "cli/command.h"
 #include "cli/quantize_flags.h"
-#include "compiler/onnx/import.h"
+#include "compiler/frontend/onnx/import.h"
 #include "compiler/pipeline/compile.h"
 
 namespace vtakit::cli {

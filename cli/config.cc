@@ -4,8 +4,8 @@
 
 #include "boards/board.h"
 #include "cli/commands.h"
-#include "hardware/encoding.h"
-#include "hardware/resources.h"
+#include "hardware/isa/encoding.h"
+#include "hardware/resources/resources.h"
 #include "hardware/rtl/sources.h"
 #include "support/error.h"
 #include "support/table.h"

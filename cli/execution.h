@@ -12,7 +12,7 @@
 #include "cli/waves.h"
 #include "compiler/placement/verifier.h"
 #include "driver/devices/open.h"
-#include "runtime/session.h"
+#include "runtime/exec/session.h"
 
 namespace vtakit::cli {
 

@@ -11,8 +11,8 @@
 #include "compiler/pipeline/open_model.h"
 #include "explore/output.h"
 #include "explore/remote.h"
-#include "runtime/thread_pool.h"
-#include "support/json_input.h"
+#include "runtime/exec/thread_pool.h"
+#include "support/formats/json_input.h"
 #include "support/stopwatch.h"
 #include "support/text.h"
 

@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "compiler/accel/schedule_file.h"
-#include "runtime/samples.h"
-#include "support/json_input.h"
+#include "runtime/module/samples.h"
+#include "support/formats/json_input.h"
 
 namespace vtakit::cli {
 namespace {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "cli/quantize_flags.h"
-#include "runtime/tensor_files.h"
-#include "support/json.h"
+#include "runtime/module/tensor_files.h"
+#include "support/formats/json.h"
 
 namespace vtakit::cli {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "hardware/encoding.h"
+#include "hardware/isa/encoding.h"
 #include "support/byte_reader.h"
 #include "support/table.h"
 #include "support/text.h"

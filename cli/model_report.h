@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "hardware/counters.h"
-#include "runtime/module.h"
+#include "hardware/isa/counters.h"
+#include "runtime/module/module.h"
 
 namespace vtakit::cli {
 

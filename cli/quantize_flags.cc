@@ -4,8 +4,8 @@
 #include "cli/status_line.h"
 #include "compiler/pipeline/open_model.h"
 #include "compiler/pipeline/specialize.h"
-#include "runtime/samples.h"
-#include "runtime/thread_pool.h"
+#include "runtime/exec/thread_pool.h"
+#include "runtime/module/samples.h"
 
 namespace vtakit::cli {
 namespace {

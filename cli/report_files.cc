@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "explore/report/html.h"
-#include "explore/report/trace.h"
+#include "report/html.h"
+#include "report/trace.h"
 #include "support/text.h"
 
 namespace vtakit::cli {

@@ -13,7 +13,7 @@
 #include "cli/waves.h"
 #include "compiler/pipeline/specialize.h"
 #include "driver/devices/open.h"
-#include "runtime/device_choice.h"
+#include "runtime/module/device_choice.h"
 #include "runtime/remote/address.h"
 #include "support/stopwatch.h"
 #include "support/table.h"

@@ -1,13 +1,14 @@
 # The kinds of target that folders declare.
 
-# vtakit_library(NAME [PUBLIC lib...] [PRIVATE lib...])
+# vtakit_library(NAME [PARTS folder...] [PUBLIC lib...] [PRIVATE lib...])
 #
-# Builds the current folder's sources, less main.cc, as vtakit::NAME. Headers are included by their path
-# from the repository's root, through a link that only dependants see: an #include against the layering
-# fails.
+# Builds the sources of the current folder and of its PARTS, less main.cc, as vtakit::NAME. Headers are
+# included by their path from the repository's root, through a link that only dependants see: an #include
+# against the layering fails.
 function(vtakit_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE")
-  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PARTS;PUBLIC;PRIVATE")
+  list(TRANSFORM arg_PARTS APPEND /*.cc)
+  file(GLOB sources CONFIGURE_DEPENDS *.cc ${arg_PARTS})
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   add_library(vtakit_${name} STATIC ${sources})
   add_library(vtakit::${name} ALIAS vtakit_${name})

@@ -9,7 +9,7 @@
 #include <span>
 #include <string>
 
-#include "hardware/counters.h"
+#include "hardware/isa/counters.h"
 
 namespace vtakit {
 
@@ -68,8 +68,8 @@ class Device {
   // window's end is a fault. The host leaves the window alone until wait() returns.
   virtual void launch(DeviceBuffer& window, int64_t program_address, int64_t instruction_count) = 0;
 
-  // Returns when the launch is over. Raises a Fault (hardware/fault.h) or another Error if it went wrong, and
-  // the device is then reset.
+  // Returns when the launch is over. Raises a Fault (hardware/isa/fault.h) or another Error if it went wrong,
+  // and the device is then reset.
   virtual void wait() = 0;
 
   // Empties the token queues, and leaves the on-chip buffers undefined. Allocations stay.

@@ -5,12 +5,12 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "hardware/encoding.h"
-#include "hardware/microarchitecture.h"
+#include "hardware/isa/encoding.h"
+#include "hardware/isa/microarchitecture.h"
 #include "simulator/behavioural/program.h"
 #include "support/error.h"
+#include "support/formats/json_input.h"
 #include "support/integers.h"
-#include "support/json_input.h"
 #include "support/text.h"
 
 namespace vtakit {

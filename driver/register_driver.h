@@ -7,7 +7,7 @@
 #include <span>
 #include <string>
 
-#include "hardware/registers.h"
+#include "hardware/isa/registers.h"
 
 namespace vtakit {
 

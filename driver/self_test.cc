@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "driver/platform.h"
-#include "hardware/encoding.h"
-#include "hardware/fault.h"
-#include "hardware/microarchitecture.h"
+#include "hardware/isa/encoding.h"
+#include "hardware/isa/fault.h"
+#include "hardware/isa/microarchitecture.h"
 #include "support/error.h"
 #include "support/text.h"
 

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "support/json_input.h"
+#include "support/formats/json_input.h"
 #include "support/text.h"
 
 namespace vtakit::explore {

@@ -10,7 +10,7 @@
 #include "compiler/passes/passes.h"
 #include "compiler/placement/filter_cache.h"
 #include "driver/devices/open.h"
-#include "explore/report/timeline.h"
+#include "report/timeline.h"
 
 namespace vtakit::explore {
 namespace {

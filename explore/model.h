@@ -5,7 +5,7 @@
 #include <string>
 
 #include "compiler/placement/placement.h"
-#include "explore/report/events.h"
+#include "report/events.h"
 
 namespace vtakit::explore {
 

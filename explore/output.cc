@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "explore/report/html.h"
 #include "explore/results_csv.h"
+#include "report/html.h"
 #include "support/drafts.h"
 #include "support/text.h"
 

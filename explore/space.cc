@@ -5,7 +5,7 @@
 #include <set>
 
 #include "support/error.h"
-#include "support/json_input.h"
+#include "support/formats/json_input.h"
 #include "support/text.h"
 
 namespace vtakit::explore {

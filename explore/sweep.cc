@@ -7,7 +7,7 @@
 #include "explore/journal.h"
 #include "explore/output.h"
 #include "explore/search.h"
-#include "runtime/thread_pool.h"
+#include "runtime/exec/thread_pool.h"
 #include "support/text.h"
 
 namespace vtakit::explore {

@@ -1,1 +1,1 @@
-vtakit_library(hardware PUBLIC vtakit::support)
+vtakit_library(hardware PARTS config isa resources PUBLIC vtakit::support)

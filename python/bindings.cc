@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "support/formats/npy.h"
 #include "support/installation.h"
-#include "support/npy.h"
 
 namespace vtakit::python {
 namespace {

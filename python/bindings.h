@@ -13,7 +13,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "support/files.h"
-#include "support/json.h"
+#include "support/formats/json.h"
 #include "support/tensor.h"
 
 namespace vtakit::python {

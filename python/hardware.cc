@@ -5,8 +5,8 @@
 #include "bindings.h"
 #include "boards/board.h"
 #include "driver/devices/open.h"
-#include "hardware/disassembler.h"
-#include "hardware/encoding.h"
+#include "hardware/isa/disassembler.h"
+#include "hardware/isa/encoding.h"
 
 namespace vtakit::python {
 namespace {

@@ -1,11 +1,11 @@
 // The kernel IR and its schedules, which vtakit.kernel offers as they are.
 
 #include "bindings.h"
-#include "compiler/codegen/jit/compiled_kernel.h"
-#include "compiler/codegen/jit/cuda_kernel.h"
-#include "compiler/kernel/builder.h"
-#include "compiler/kernel/interpreter.h"
-#include "compiler/kernel/schedule.h"
+#include "compiler/host/jit/compiled_kernel.h"
+#include "compiler/host/jit/cuda_kernel.h"
+#include "compiler/host/kernel/builder.h"
+#include "compiler/host/kernel/interpreter.h"
+#include "compiler/host/schedule/schedule.h"
 
 namespace vtakit::python {
 namespace {

@@ -12,9 +12,9 @@
 #include "compiler/pipeline/open_model.h"
 #include "compiler/pipeline/specialize.h"
 #include "compiler/quantize/quantize.h"
-#include "runtime/device_choice.h"
-#include "runtime/module_file.h"
-#include "runtime/samples.h"
+#include "runtime/module/device_choice.h"
+#include "runtime/module/module_file.h"
+#include "runtime/module/samples.h"
 #include "support/stopwatch.h"
 
 namespace vtakit::python {

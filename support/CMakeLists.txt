@@ -5,13 +5,13 @@ else()
 endif()
 find_package(nlohmann_json REQUIRED)
 
-vtakit_library(support PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE ${CMAKE_DL_LIBS})
+vtakit_library(support PARTS formats PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE ${CMAKE_DL_LIBS})
 set_source_files_properties(installation.cc PROPERTIES COMPILE_DEFINITIONS VTAKIT_VERSION="${PROJECT_VERSION}")
 
 # An object of its own, so that only programs that read .npz files need zlib.
-set_source_files_properties(npz.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(formats/npz.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(CMAKE_CROSSCOMPILING)
-  set_source_files_properties(npz.cc PROPERTIES COMPILE_DEFINITIONS VTAKIT_WITHOUT_ZLIB)
+  set_source_files_properties(formats/npz.cc PROPERTIES COMPILE_DEFINITIONS VTAKIT_WITHOUT_ZLIB)
 else()
   find_package(ZLIB REQUIRED)
   target_link_libraries(vtakit_support PRIVATE ZLIB::ZLIB)

@@ -4,7 +4,7 @@
 #include <array>
 #include <cctype>
 
-#include "hardware/microarchitecture.h"
+#include "hardware/isa/microarchitecture.h"
 #include "support/error.h"
 #include "support/text.h"
 

@@ -7,8 +7,8 @@
 
 #include "boards/project/family.h"
 #include "boards/project/shell.h"
-#include "hardware/microarchitecture.h"
-#include "hardware/registers.h"
+#include "hardware/isa/microarchitecture.h"
+#include "hardware/isa/registers.h"
 #include "support/byte_reader.h"
 #include "support/drafts.h"
 #include "support/error.h"

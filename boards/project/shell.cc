@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "boards/project/family.h"
-#include "hardware/microarchitecture.h"
-#include "hardware/registers.h"
+#include "hardware/isa/microarchitecture.h"
+#include "hardware/isa/registers.h"
 #include "support/error.h"
 #include "support/text.h"
 

@@ -4,7 +4,7 @@
 
 #include "compiler/accel/box.h"
 #include "compiler/accel/program.h"
-#include "hardware/microarchitecture.h"
+#include "hardware/isa/microarchitecture.h"
 #include "support/integers.h"
 
 namespace vtakit::accel {

@@ -6,7 +6,7 @@
 #include "compiler/accel/emit.h"
 #include "compiler/accel/schedule_file.h"
 #include "compiler/accel/search.h"
-#include "hardware/microarchitecture.h"
+#include "hardware/isa/microarchitecture.h"
 #include "simulator/timing/timing_model.h"
 #include "support/arena.h"
 #include "support/error.h"

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "compiler/accel/layer.h"
-#include "hardware/config.h"
+#include "hardware/config/config.h"
 #include "support/files.h"
 
 namespace vtakit::accel {

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "compiler/accel/layer.h"
-#include "hardware/config.h"
+#include "hardware/config/config.h"
 
 namespace vtakit::accel {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "compiler/accel/stencil.h"
-#include "hardware/isa.h"
+#include "hardware/isa/isa.h"
 
 namespace vtakit::accel {
 

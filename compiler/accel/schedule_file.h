@@ -4,7 +4,7 @@
 #include <map>
 
 #include "compiler/accel/schedule.h"
-#include "support/json.h"
+#include "support/formats/json.h"
 
 namespace vtakit::accel {
 

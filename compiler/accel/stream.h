@@ -7,7 +7,7 @@
 
 #include "compiler/accel/box.h"
 #include "compiler/accel/tokens.h"
-#include "hardware/encoding.h"
+#include "hardware/isa/encoding.h"
 #include "support/files.h"
 
 namespace vtakit::accel {

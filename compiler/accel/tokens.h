@@ -4,7 +4,7 @@
 #include <map>
 
 #include "compiler/accel/stencil.h"
-#include "hardware/isa.h"
+#include "hardware/isa/isa.h"
 
 namespace vtakit::accel {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "compiler/kernel/traverse.h"
+#include "compiler/host/kernel/traverse.h"
 #include "support/blanks.h"
 #include "support/text.h"
 

@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "compiler/graph/graph.h"
-#include "compiler/kernel/builder.h"
+#include "compiler/host/kernel/builder.h"
 #include "compiler/ops/attribute_values.h"
 #include "compiler/ops/lists.h"
 #include "compiler/ops/registry.h"

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <optional>
 
-#include "compiler/kernel/interpreter.h"
-#include "compiler/kernel/traverse.h"
+#include "compiler/host/kernel/interpreter.h"
+#include "compiler/host/kernel/traverse.h"
 #include "compiler/ops/operators.h"
 #include "compiler/ops/registry.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/graph/attributes.h"
-#include "compiler/kernel/expr.h"
+#include "compiler/host/kernel/expr.h"
 
 namespace vtakit::ops {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "compiler/graph/graph.h"
-#include "compiler/kernel/kernel.h"
+#include "compiler/host/kernel/kernel.h"
 
 namespace vtakit::ops {
 

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "compiler/ops/attribute_values.h"
+#include "compiler/ops/definitions/unary.h"
 #include "compiler/ops/operators.h"
-#include "compiler/ops/unary.h"
 #include "compiler/passes/rewriter.h"
 
 namespace vtakit::passes {

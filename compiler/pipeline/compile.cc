@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/lowering/lowering.h"
+#include "compiler/host/lowering/lowering.h"
 #include "compiler/ops/operators.h"
 #include "compiler/passes/passes.h"
 

@@ -5,7 +5,7 @@
 
 #include "compiler/graph/graph.h"
 #include "compiler/placement/placement.h"
-#include "runtime/module.h"
+#include "runtime/module/module.h"
 
 namespace vtakit {
 

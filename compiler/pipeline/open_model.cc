@@ -1,6 +1,6 @@
 #include "compiler/pipeline/open_model.h"
 
-#include "compiler/oneflow/saved_graph.h"
+#include "compiler/frontend/oneflow/saved_graph.h"
 
 namespace vtakit {
 

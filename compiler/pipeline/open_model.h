@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "compiler/onnx/import.h"
+#include "compiler/frontend/onnx/import.h"
 
 namespace vtakit {
 

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "compiler/pipeline/independence.h"
-#include "runtime/samples.h"
+#include "runtime/module/samples.h"
 
 namespace vtakit {
 namespace {

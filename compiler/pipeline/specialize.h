@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "compiler/onnx/import.h"
-#include "runtime/module.h"
+#include "compiler/frontend/onnx/import.h"
+#include "runtime/module/module.h"
 
 namespace vtakit {
 

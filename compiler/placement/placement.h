@@ -8,7 +8,7 @@
 
 #include "compiler/accel/program.h"
 #include "compiler/graph/graph.h"
-#include "support/json.h"
+#include "support/formats/json.h"
 
 namespace vtakit::placement {
 

@@ -5,7 +5,7 @@
 #include <memory>
 #include <span>
 
-#include "hardware/config.h"
+#include "hardware/config/config.h"
 
 namespace vtakit::placement {
 

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "compiler/quantize/quantize.h"
-#include "runtime/session.h"
+#include "runtime/exec/session.h"
 
 namespace vtakit::quantize {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "compiler/onnx/export.h"
-#include "compiler/onnx/source.h"
+#include "compiler/frontend/onnx/export.h"
+#include "compiler/frontend/onnx/source.h"
 #include "compiler/passes/passes.h"
 #include "compiler/quantize/calibration.h"
 #include "compiler/quantize/drift.h"

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "compiler/dataset/dataset.h"
-#include "compiler/onnx/import.h"
+#include "compiler/frontend/onnx/import.h"
+#include "data/dataset.h"
 #include "support/files.h"
 
 namespace vtakit::quantize {

@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "compiler/quantize/quantize.h"
-#include "support/json.h"
+#include "support/formats/json.h"
 
 namespace vtakit::quantize {
 

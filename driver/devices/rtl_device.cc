@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "hardware/encoding.h"
-#include "hardware/fault.h"
-#include "hardware/microarchitecture.h"
+#include "hardware/isa/encoding.h"
+#include "hardware/isa/fault.h"
+#include "hardware/isa/microarchitecture.h"
 #include "simulator/behavioural/program.h"
 #include "support/error.h"
 #include "support/integers.h"

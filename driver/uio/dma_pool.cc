@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "hardware/microarchitecture.h"
+#include "hardware/isa/microarchitecture.h"
 #include "support/error.h"
 #include "support/integers.h"
 #include "support/pages.h"

@@ -4,7 +4,7 @@
 
 #include <limits>
 
-#include "hardware/registers.h"
+#include "hardware/isa/registers.h"
 #include "support/error.h"
 #include "support/files.h"
 

@@ -3,9 +3,9 @@
 #include <cctype>
 #include <ranges>
 
-#include "hardware/encoding.h"
-#include "hardware/microarchitecture.h"
-#include "hardware/registers.h"
+#include "hardware/isa/encoding.h"
+#include "hardware/isa/microarchitecture.h"
+#include "hardware/isa/registers.h"
 #include "hardware/rtl/sources.h"
 #include "support/error.h"
 #include "support/integers.h"

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "hardware/config.h"
+#include "hardware/config/config.h"
 
 namespace vtakit::rtl {
 

@@ -1,4 +1,4 @@
-// Counts a launch's cycles, its work, and what each module does in each cycle. hardware/registers.h numbers
+// Counts a launch's cycles, its work, and what each module does in each cycle. hardware/isa/registers.h numbers
 // the counters. A read takes one cycle, and its result holds until the next.
 module vta_counters
   import vta_isa_pkg::*;

@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "driver/devices/open.h"
-#include "runtime/device_choice.h"
-#include "runtime/module_file.h"
-#include "runtime/session.h"
+#include "runtime/exec/session.h"
+#include "runtime/module/device_choice.h"
+#include "runtime/module/module_file.h"
 #include "vtakit/vtakit.h"
 
 using namespace vtakit;

@@ -4,7 +4,7 @@
 #include <bit>
 #include <nlohmann/json.hpp>
 
-#include "runtime/module_file.h"
+#include "runtime/module/module_file.h"
 #include "support/byte_reader.h"
 
 namespace vtakit::remote {

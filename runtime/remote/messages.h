@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "driver/self_test.h"
-#include "hardware/counters.h"
-#include "runtime/module.h"
+#include "hardware/isa/counters.h"
+#include "runtime/module/module.h"
 
 namespace vtakit::remote {
 

@@ -1,6 +1,6 @@
 #include "runtime/remote/remote.h"
 
-#include "runtime/processor.h"
+#include "runtime/loader/processor.h"
 #include "runtime/remote/runner.h"
 
 namespace vtakit::remote {

@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 
-#include "runtime/processor.h"
+#include "runtime/loader/processor.h"
 #include "support/byte_reader.h"
 #include "support/environment.h"
 #include "support/installation.h"

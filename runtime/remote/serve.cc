@@ -8,9 +8,9 @@
 #include <limits>
 
 #include "driver/devices/open.h"
+#include "runtime/exec/session.h"
 #include "runtime/remote/messages.h"
 #include "runtime/remote/streams.h"
-#include "runtime/session.h"
 #include "support/stopwatch.h"
 
 namespace vtakit::remote {

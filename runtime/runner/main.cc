@@ -7,12 +7,12 @@
 #include <optional>
 
 #include "driver/devices/open.h"
-#include "runtime/device_choice.h"
-#include "runtime/module_file.h"
+#include "runtime/exec/session.h"
+#include "runtime/module/device_choice.h"
+#include "runtime/module/module_file.h"
+#include "runtime/module/tensor_files.h"
 #include "runtime/remote/serve.h"
-#include "runtime/session.h"
-#include "runtime/tensor_files.h"
-#include "support/npy.h"
+#include "support/formats/npy.h"
 #include "support/stopwatch.h"
 
 namespace vtakit::runtime {

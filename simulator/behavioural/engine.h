@@ -5,7 +5,7 @@
 #include <memory>
 #include <span>
 
-#include "hardware/isa.h"
+#include "hardware/isa/isa.h"
 
 namespace vtakit::behavioural {
 

@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "hardware/isa.h"
+#include "hardware/isa/isa.h"
 
 namespace vtakit::behavioural {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "hardware/fault.h"
+#include "hardware/isa/fault.h"
 #include "support/text.h"
 
 namespace vtakit::behavioural {

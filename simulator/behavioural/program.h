@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
-#include "hardware/counters.h"
-#include "hardware/encoding.h"
+#include "hardware/isa/counters.h"
+#include "hardware/isa/encoding.h"
 #include "simulator/behavioural/token_flow.h"
 
 namespace vtakit::behavioural {

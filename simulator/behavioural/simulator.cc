@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "hardware/fault.h"
+#include "hardware/isa/fault.h"
 #include "simulator/behavioural/engine.h"
 #include "simulator/behavioural/program.h"
 #include "simulator/behavioural/race_checker.h"

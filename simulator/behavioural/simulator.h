@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "hardware/counters.h"
+#include "hardware/isa/counters.h"
 
 namespace vtakit {
 
@@ -37,8 +37,8 @@ class Simulator {
   ~Simulator();
 
   // Runs one launch, with `window` as DRAM. Buffers and spare tokens carry over from the launch before.
-  // Raises a Fault (hardware/fault.h) where the hardware would stop, and an Error for what `verify` finds or
-  // a program past the work limit. Either leaves the simulator reset.
+  // Raises a Fault (hardware/isa/fault.h) where the hardware would stop, and an Error for what `verify` finds
+  // or a program past the work limit. Either leaves the simulator reset.
   Counters run(std::span<std::byte> window, int64_t program_address, int64_t instruction_count,
                const StoreHook& after_store = {});
 

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "hardware/isa.h"
+#include "hardware/isa/isa.h"
 
 namespace vtakit::behavioural {
 

@@ -4,7 +4,7 @@
 #include <deque>
 #include <optional>
 
-#include "hardware/fault.h"
+#include "hardware/isa/fault.h"
 
 namespace vtakit::behavioural {
 namespace {

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "hardware/isa.h"
+#include "hardware/isa/isa.h"
 
 namespace vtakit::behavioural {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "hardware/fault.h"
+#include "hardware/isa/fault.h"
 
 namespace vtakit::random_programs {
 namespace {

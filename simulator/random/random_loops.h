@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "hardware/isa.h"
+#include "hardware/isa/isa.h"
 #include "simulator/random/dice.h"
 
 namespace vtakit::random_programs {

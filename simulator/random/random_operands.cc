@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "hardware/isa.h"
+#include "hardware/isa/isa.h"
 
 namespace vtakit::random_programs {
 namespace {

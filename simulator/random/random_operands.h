@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <span>
 
-#include "hardware/config.h"
+#include "hardware/config/config.h"
 #include "simulator/random/dice.h"
 
 namespace vtakit::random_programs {

@@ -4,9 +4,9 @@
 #include <map>
 #include <optional>
 
-#include "hardware/encoding.h"
-#include "hardware/fault.h"
-#include "hardware/microarchitecture.h"
+#include "hardware/isa/encoding.h"
+#include "hardware/isa/fault.h"
+#include "hardware/isa/microarchitecture.h"
 #include "simulator/random/random_loops.h"
 #include "simulator/random/random_operands.h"
 #include "simulator/random/token_weaver.h"

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "hardware/isa.h"
+#include "hardware/isa/isa.h"
 #include "support/files.h"
 
 namespace vtakit {

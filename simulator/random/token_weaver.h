@@ -7,7 +7,7 @@
 #include <array>
 #include <vector>
 
-#include "hardware/isa.h"
+#include "hardware/isa/isa.h"
 #include "simulator/random/dice.h"
 
 namespace vtakit::random_programs {

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <utility>
 
-#include "hardware/microarchitecture.h"
+#include "hardware/isa/microarchitecture.h"
 #include "support/error.h"
 
 namespace vtakit::rtl {

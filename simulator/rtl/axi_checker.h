@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "hardware/config.h"
+#include "hardware/config/config.h"
 #include "simulator/rtl/bridge/bridge.h"
 
 namespace vtakit::rtl {

@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "hardware/config.h"
+#include "hardware/config/config.h"
 #include "simulator/rtl/bridge/bridge.h"
 
 namespace vtakit::rtl {

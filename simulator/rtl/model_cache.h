@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "hardware/config.h"
+#include "hardware/config/config.h"
 
 namespace vtakit::rtl {
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <optional>
 
-#include "hardware/fault.h"
+#include "hardware/isa/fault.h"
 
 namespace vtakit::timing {
 namespace {

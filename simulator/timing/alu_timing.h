@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "hardware/microarchitecture.h"
+#include "hardware/isa/microarchitecture.h"
 
 namespace vtakit::timing {
 

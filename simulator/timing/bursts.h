@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "hardware/microarchitecture.h"
+#include "hardware/isa/microarchitecture.h"
 
 namespace vtakit::timing {
 

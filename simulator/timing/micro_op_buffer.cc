@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "hardware/encoding.h"
+#include "hardware/isa/encoding.h"
 
 namespace vtakit {
 

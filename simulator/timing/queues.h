@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "hardware/counters.h"
+#include "hardware/isa/counters.h"
 
 namespace vtakit::timing {
 

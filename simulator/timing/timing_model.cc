@@ -6,8 +6,8 @@
 #include <bit>
 #include <limits>
 
-#include "hardware/encoding.h"
-#include "hardware/fault.h"
+#include "hardware/isa/encoding.h"
+#include "hardware/isa/fault.h"
 #include "simulator/timing/alu_timing.h"
 #include "simulator/timing/micro_op_buffer.h"
 #include "simulator/timing/ports.h"

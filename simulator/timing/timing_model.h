@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "hardware/counters.h"
+#include "hardware/isa/counters.h"
 
 namespace vtakit {
 

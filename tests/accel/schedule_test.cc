@@ -2,7 +2,7 @@
 
 #include "compiler/accel/schedule_file.h"
 #include "compiler/accel/search.h"
-#include "hardware/encoding.h"
+#include "hardware/isa/encoding.h"
 #include "networks.h"
 #include "tests/testing/fixtures.h"
 

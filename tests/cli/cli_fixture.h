@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "support/files.h"
-#include "support/json.h"
-#include "support/npy.h"
+#include "support/formats/json.h"
+#include "support/formats/npy.h"
 #include "tests/testing/fixtures.h"
 #include "tests/testing/process.h"
 

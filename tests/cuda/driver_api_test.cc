@@ -1,6 +1,6 @@
 // Holds the runtime's own declarations against NVIDIA's header.
 #include "gpu_fixture.h"
-#include "runtime/cuda_driver.h"
+#include "runtime/cuda/cuda_driver.h"
 
 #ifdef VTAKIT_CUDA_HEADER
 #include <cuda.h>

@@ -4,11 +4,11 @@
 #include <iostream>
 #include <set>
 
-#include "compiler/kernel/scalar.h"
+#include "compiler/host/kernel/scalar.h"
 #include "compiler/pipeline/compile.h"
-#include "runtime/gpu.h"
-#include "runtime/module_file.h"
-#include "runtime/session.h"
+#include "runtime/cuda/gpu.h"
+#include "runtime/exec/session.h"
+#include "runtime/module/module_file.h"
 #include "support/environment.h"
 #include "tests/testing/process.h"
 

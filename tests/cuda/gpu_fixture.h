@@ -5,7 +5,7 @@
 
 #include "compiler/ops/builder.h"
 #include "double/double.h"
-#include "runtime/module.h"
+#include "runtime/module/module.h"
 #include "tests/testing/fixtures.h"
 
 namespace vtakit {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "compiler/kernel/scalar.h"
+#include "compiler/host/kernel/scalar.h"
 #include "gpu_fixture.h"
 
 namespace vtakit::kernel {

@@ -3,9 +3,9 @@
 
 #include "compiler/pipeline/compile.h"
 #include "gpu_fixture.h"
-#include "runtime/cuda_driver.h"
-#include "runtime/module_file.h"
-#include "runtime/session.h"
+#include "runtime/cuda/cuda_driver.h"
+#include "runtime/exec/session.h"
+#include "runtime/module/module_file.h"
 #include "support/byte_reader.h"
 
 namespace vtakit {

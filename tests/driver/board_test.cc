@@ -4,9 +4,9 @@
 
 #include "driver/devices/open.h"
 #include "programs.h"
-#include "runtime/module_file.h"
-#include "runtime/session.h"
-#include "support/npy.h"
+#include "runtime/exec/session.h"
+#include "runtime/module/module_file.h"
+#include "support/formats/npy.h"
 #include "test_board.h"
 
 namespace vtakit {

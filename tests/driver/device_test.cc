@@ -6,8 +6,8 @@
 #include "driver/coherent_window.h"
 #include "driver/devices/open.h"
 #include "driver/recorded_stream.h"
-#include "hardware/encoding.h"
-#include "hardware/fault.h"
+#include "hardware/isa/encoding.h"
+#include "hardware/isa/fault.h"
 #include "programs.h"
 #include "test_board.h"
 

@@ -4,7 +4,7 @@
 #include "driver/coherent_window.h"
 #include "driver/devices/open.h"
 #include "driver/recorded_stream.h"
-#include "hardware/encoding.h"
+#include "hardware/isa/encoding.h"
 #include "programs.h"
 #include "support/error.h"
 #include "tests/testing/fixtures.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "hardware/encoding.h"
+#include "hardware/isa/encoding.h"
 #include "support/error.h"
 #include "tests/testing/fixtures.h"
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "driver/device.h"
-#include "hardware/isa.h"
+#include "hardware/isa/isa.h"
 #include "tests/testing/process.h"
 
 namespace vtakit {

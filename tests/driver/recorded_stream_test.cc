@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "driver/sim_device.h"
-#include "hardware/encoding.h"
+#include "hardware/isa/encoding.h"
 #include "tests/testing/fixtures.h"
 
 namespace vtakit {

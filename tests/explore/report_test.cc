@@ -1,11 +1,11 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "explore/report/advice.h"
-#include "explore/report/html.h"
-#include "explore/report/trace.h"
 #include "explore/sweep.h"
 #include "models.h"
+#include "report/advice.h"
+#include "report/html.h"
+#include "report/trace.h"
 #include "tests/testing/fixtures.h"
 #include "tests/testing/process.h"
 

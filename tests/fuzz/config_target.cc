@@ -3,8 +3,8 @@
 
 #include "boards/board.h"
 #include "explore/space.h"
-#include "hardware/encoding.h"
-#include "support/json_input.h"
+#include "hardware/isa/encoding.h"
+#include "support/formats/json_input.h"
 #include "tests/fuzz/bundle.h"
 #include "tests/fuzz/mutate.h"
 #include "tests/testing/fixtures.h"

@@ -3,8 +3,8 @@
 #include <set>
 #include <sstream>
 
-#include "compiler/oneflow/mlir.h"
-#include "compiler/oneflow/saved_graph.h"
+#include "compiler/frontend/oneflow/mlir.h"
+#include "compiler/frontend/oneflow/saved_graph.h"
 #include "compiler/ops/operators.h"
 #include "compiler/passes/passes.h"
 #include "compiler/placement/placement.h"

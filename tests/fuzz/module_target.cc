@@ -3,7 +3,7 @@
 #include <xxhash.h>
 
 #include "compiler/placement/manifest.h"
-#include "runtime/module_file.h"
+#include "runtime/module/module_file.h"
 #include "support/byte_reader.h"
 #include "tests/fuzz/mutate.h"
 #include "tests/testing/fixtures.h"

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "support/byte_reader.h"
-#include "support/npy.h"
-#include "support/npz.h"
+#include "support/formats/npy.h"
+#include "support/formats/npz.h"
 #include "tests/fuzz/mutate.h"
 
 namespace vtakit::fuzz {

@@ -3,8 +3,8 @@
 
 #include "driver/recorded_stream.h"
 #include "driver/sim_device.h"
-#include "hardware/disassembler.h"
-#include "hardware/encoding.h"
+#include "hardware/isa/disassembler.h"
+#include "hardware/isa/encoding.h"
 #include "simulator/behavioural/program.h"
 #include "simulator/random/random_program.h"
 #include "support/byte_reader.h"

@@ -1,4 +1,4 @@
-#include "hardware/config.h"
+#include "hardware/config/config.h"
 
 #include <nlohmann/json.hpp>
 

@@ -1,11 +1,11 @@
-#include "hardware/encoding.h"
+#include "hardware/isa/encoding.h"
 
 #include <fmt/core.h>
 
 #include <cstring>
 #include <random>
 
-#include "hardware/disassembler.h"
+#include "hardware/isa/disassembler.h"
 #include "support/files.h"
 #include "support/text.h"
 #include "tests/testing/fixtures.h"

@@ -1,5 +1,5 @@
 // The estimate against what scripts/rtl/synthesize.py measured.
-#include "hardware/resources.h"
+#include "hardware/resources/resources.h"
 
 #include "tests/testing/fixtures.h"
 

@@ -1,10 +1,10 @@
 // Whole networks on the accelerator, through the command line.
 #include <nlohmann/json.hpp>
 
-#include "hardware/encoding.h"
+#include "hardware/isa/encoding.h"
 #include "simulator/random/random_program.h"
-#include "support/json.h"
-#include "support/npy.h"
+#include "support/formats/json.h"
+#include "support/formats/npy.h"
 #include "tests/testing/fixtures.h"
 #include "tests/testing/model_folder.h"
 #include "tests/testing/process.h"

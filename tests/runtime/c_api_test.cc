@@ -1,5 +1,5 @@
 #include "modules.h"
-#include "runtime/module_file.h"
+#include "runtime/module/module_file.h"
 #include "tests/testing/fixtures.h"
 #include "vtakit/vtakit.h"
 

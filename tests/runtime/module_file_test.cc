@@ -1,4 +1,4 @@
-#include "runtime/module_file.h"
+#include "runtime/module/module_file.h"
 
 #include "modules.h"
 #include "tests/testing/fixtures.h"

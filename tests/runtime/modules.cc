@@ -1,6 +1,6 @@
 #include "modules.h"
 
-#include "runtime/processor.h"
+#include "runtime/loader/processor.h"
 
 namespace vtakit::runtime {
 namespace {

@@ -1,7 +1,7 @@
 // Modules put together by hand.
 #pragma once
 
-#include "runtime/module.h"
+#include "runtime/module/module.h"
 
 namespace vtakit::runtime {
 

@@ -1,4 +1,4 @@
-#include "runtime/samples.h"
+#include "runtime/module/samples.h"
 
 #include "tests/testing/fixtures.h"
 

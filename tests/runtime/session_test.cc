@@ -1,4 +1,4 @@
-#include "runtime/session.h"
+#include "runtime/exec/session.h"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "support/json_input.h"
+#include "support/formats/json_input.h"
 
 #include <nlohmann/json.hpp>
 

@@ -1,7 +1,7 @@
-#include "support/npy.h"
+#include "support/formats/npy.h"
 
 #include "support/byte_reader.h"
-#include "support/npz.h"
+#include "support/formats/npz.h"
 #include "tests/testing/fixtures.h"
 
 namespace vtakit {

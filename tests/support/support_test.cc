@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "support/files.h"
-#include "support/json.h"
+#include "support/formats/json.h"
 #include "support/tensor.h"
 #include "support/text.h"
 #include "tests/testing/fixtures.h"

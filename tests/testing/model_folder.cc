@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "support/npy.h"
+#include "support/formats/npy.h"
 #include "tests/testing/fixtures.h"
 
 namespace vtakit {

@@ -15,7 +15,7 @@
 
 #include "driver/polling.h"
 #include "driver/xrt/plugin.h"
-#include "hardware/microarchitecture.h"
+#include "hardware/isa/microarchitecture.h"
 #include "support/byte_reader.h"
 #include "support/error.h"
 #include "support/files.h"

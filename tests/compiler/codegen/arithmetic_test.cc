@@ -1,11 +1,11 @@
 // Generated code against the interpreter, and against the C library.
 #include <cmath>
 
-#include "compiler/codegen/jit/compiled_kernel.h"
-#include "compiler/kernel/builder.h"
-#include "compiler/kernel/interpreter.h"
-#include "compiler/kernel/scalar.h"
-#include "compiler/kernel/schedule.h"
+#include "compiler/host/jit/compiled_kernel.h"
+#include "compiler/host/kernel/builder.h"
+#include "compiler/host/kernel/interpreter.h"
+#include "compiler/host/kernel/scalar.h"
+#include "compiler/host/schedule/schedule.h"
 #include "tests/testing/fixtures.h"
 
 namespace vtakit::codegen {

@@ -1,14 +1,14 @@
 // Scheduled and compiled kernels against the same kernels, unscheduled, in the interpreter.
-#include "compiler/codegen/cpu_schedule.h"
+#include "compiler/host/cpu/cpu_schedule.h"
 
 #include <random>
 #include <sstream>
 
-#include "compiler/codegen/jit/compiled_kernel.h"
-#include "compiler/codegen/object_code.h"
-#include "compiler/kernel/builder.h"
-#include "compiler/kernel/interpreter.h"
-#include "compiler/kernel/scalar.h"
+#include "compiler/host/jit/compiled_kernel.h"
+#include "compiler/host/kernel/builder.h"
+#include "compiler/host/kernel/interpreter.h"
+#include "compiler/host/kernel/scalar.h"
+#include "compiler/host/llvm/object_code.h"
 #include "tests/testing/fixtures.h"
 #include "tests/testing/process.h"
 

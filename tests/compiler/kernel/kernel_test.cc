@@ -1,10 +1,10 @@
 #include <random>
 
-#include "compiler/kernel/builder.h"
-#include "compiler/kernel/fusion.h"
-#include "compiler/kernel/interpreter.h"
-#include "compiler/kernel/linear.h"
-#include "compiler/kernel/traverse.h"
+#include "compiler/host/kernel/builder.h"
+#include "compiler/host/kernel/interpreter.h"
+#include "compiler/host/kernel/linear.h"
+#include "compiler/host/kernel/traverse.h"
+#include "compiler/host/schedule/fusion.h"
 #include "tests/testing/fixtures.h"
 
 namespace vtakit::kernel {

@@ -1,12 +1,12 @@
-#include "compiler/kernel/schedule.h"
+#include "compiler/host/schedule/schedule.h"
 
 #include <random>
 #include <set>
 
-#include "compiler/kernel/builder.h"
-#include "compiler/kernel/interpreter.h"
-#include "compiler/kernel/lowering.h"
-#include "compiler/kernel/traverse.h"
+#include "compiler/host/kernel/builder.h"
+#include "compiler/host/kernel/interpreter.h"
+#include "compiler/host/kernel/lowering.h"
+#include "compiler/host/kernel/traverse.h"
 #include "support/files.h"
 #include "tests/testing/fixtures.h"
 

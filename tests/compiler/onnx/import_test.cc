@@ -1,4 +1,4 @@
-#include "compiler/onnx/import.h"
+#include "compiler/frontend/onnx/import.h"
 
 #include <onnx/defs/parser.h>
 

@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "compiler/pipeline/compile.h"
-#include "runtime/session.h"
+#include "runtime/exec/session.h"
 #include "tests/testing/fixtures.h"
 
 namespace vtakit {

@@ -2,8 +2,8 @@
 
 #include "compiler/ops/builder.h"
 #include "compiler/ops/evaluate.h"
-#include "runtime/module_file.h"
-#include "runtime/session.h"
+#include "runtime/exec/session.h"
+#include "runtime/module/module_file.h"
 #include "tests/testing/fixtures.h"
 
 namespace vtakit {

@@ -4,7 +4,7 @@
 #include "../programs.h"
 #include "driver/xrt/xrt_platform.h"
 #include "fake_card.h"
-#include "support/npy.h"
+#include "support/formats/npy.h"
 #include "vtakit/vtakit.h"
 
 namespace vtakit {

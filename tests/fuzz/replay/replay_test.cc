@@ -1,7 +1,7 @@
 // Feeds the fuzz targets their seeds, and the inputs that once broke a reader.
 #include <nlohmann/json.hpp>
 
-#include "support/json.h"
+#include "support/formats/json.h"
 #include "tests/fuzz/targets.h"
 #include "tests/testing/fixtures.h"
 

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <set>
 
-#include "hardware/encoding.h"
+#include "hardware/isa/encoding.h"
 #include "simulator/behavioural/simulator.h"
 #include "simulator/random/random_program.h"
 #include "tests/testing/fixtures.h"

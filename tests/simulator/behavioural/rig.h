@@ -5,8 +5,8 @@
 #include <cstring>
 #include <vector>
 
-#include "hardware/encoding.h"
-#include "hardware/fault.h"
+#include "hardware/isa/encoding.h"
+#include "hardware/isa/fault.h"
 #include "simulator/behavioural/simulator.h"
 #include "support/integers.h"
 #include "tests/testing/fixtures.h"

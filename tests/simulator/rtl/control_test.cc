@@ -1,7 +1,7 @@
 // Faults, tokens, launches, resets and the registers.
 #include "driver/devices/open.h"
 #include "driver/devices/rtl_device.h"
-#include "hardware/fault.h"
+#include "hardware/isa/fault.h"
 #include "rig.h"
 #include "simulator/random/random_program.h"
 #include "simulator/timing/timing_model.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "hardware/fault.h"
+#include "hardware/isa/fault.h"
 #include "support/integers.h"
 
 namespace vtakit {

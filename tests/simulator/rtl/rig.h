@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "driver/device.h"
-#include "hardware/encoding.h"
+#include "hardware/isa/encoding.h"
 #include "support/files.h"
 #include "tests/testing/fixtures.h"
 

@@ -1,7 +1,7 @@
 // The timing model's rates, from the manual. tests/simulator/rtl compares it with the RTL cycle for cycle.
 #include <numeric>
 
-#include "hardware/fault.h"
+#include "hardware/isa/fault.h"
 #include "simulator/timing/timing_model.h"
 #include "tests/testing/fixtures.h"
 

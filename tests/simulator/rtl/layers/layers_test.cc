@@ -3,11 +3,11 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "compiler/onnx/import.h"
+#include "compiler/frontend/onnx/import.h"
 #include "compiler/passes/passes.h"
 #include "compiler/placement/placement.h"
 #include "driver/devices/rtl_device.h"
-#include "hardware/encoding.h"
+#include "hardware/isa/encoding.h"
 #include "tests/testing/fixtures.h"
 #include "tests/testing/model_folder.h"
 

@@ -1,0 +1,1 @@
+vtakit_library(codegen PUBLIC vtakit::llvm)

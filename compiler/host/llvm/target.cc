@@ -1,0 +1,49 @@
+#include "compiler/host/llvm/target.h"
+
+#include <llvm-c/TargetMachine.h>
+
+#include <algorithm>
+
+#include "compiler/host/llvm/ir.h"
+#include "support/error.h"
+
+namespace vtakit::codegen {
+namespace {
+
+// The highest of x86-64's standard levels that this processor reaches.
+Target x86_host() {
+  const std::string present = take_message(LLVMGetHostCPUFeatures()) + ",";
+  const std::vector<Target> levels = {
+      {Architecture::kX86_64,
+       "skylake-avx512",
+       {"sse4.2", "avx", "avx2", "fma", "f16c", "avx512f", "avx512bw", "avx512dq", "avx512vl"},
+       64,
+       32},
+      {Architecture::kX86_64, "haswell", {"sse4.2", "avx", "avx2", "fma"}, 32, 16},
+      {Architecture::kX86_64, "generic", {"sse4.2"}, 16, 16},
+      {Architecture::kX86_64, "generic", {}, 16, 16},
+  };
+  return *std::ranges::find_if(levels, [&](const Target& level) {
+    return std::ranges::all_of(level.features, [&](const std::string& feature) {
+      return present.find("+" + feature + ",") != std::string::npos;
+    });
+  });
+}
+
+}  // namespace
+
+Target find_target(std::string_view name) {
+  if (name == "aarch64") return {Architecture::kAarch64, "cortex-a53", {}, 16, 32};
+  if (name == "armv7") return {Architecture::kArmv7, "cortex-a9", {}, 16, 16};
+  require(name == "host", "there is no target '{}'; choose host, aarch64 or armv7", name);
+  const std::string triple = take_message(LLVMGetDefaultTargetTriple());
+  if (triple.starts_with("x86_64")) return x86_host();
+  if (triple.starts_with("aarch64")) return find_target("aarch64");
+  require(triple.starts_with("arm"), "kernels cannot be compiled for this host ({}); choose aarch64 or armv7",
+          triple);
+  return find_target("armv7");
+}
+
+Target gpu_target() { return {Architecture::kNvptx, "sm_75", {}, 4, 255}; }
+
+}  // namespace vtakit::codegen

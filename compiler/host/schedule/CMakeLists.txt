@@ -1,0 +1,1 @@
+vtakit_library(kernel_schedule PUBLIC vtakit::kernel)

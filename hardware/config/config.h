@@ -1,0 +1,103 @@
+// The parameters of one accelerator, and the sizes that follow from them.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "support/formats/json.h"
+
+namespace vtakit {
+
+// Additions to the base ISA. docs/isa.md defines each.
+struct Extensions {
+  bool requantize = false;
+  bool pad_value = false;
+  bool depthwise = false;
+  bool lookup = false;
+  bool overwrite = false;
+
+  bool operator==(const Extensions&) const = default;
+};
+
+struct ExtensionSwitch {
+  std::string_view name;
+  bool Extensions::* enabled;
+};
+
+inline constexpr std::array<ExtensionSwitch, 5> kExtensionSwitches{{
+    {"requantize", &Extensions::requantize},
+    {"pad_value", &Extensions::pad_value},
+    {"depthwise", &Extensions::depthwise},
+    {"lookup", &Extensions::lookup},
+    {"overwrite", &Extensions::overwrite},
+}};
+
+// The values are the ISA's memory ids. A decoded instruction may hold one that is not listed.
+enum class Memory : uint8_t { kUop = 0, kWgt = 1, kInp = 2, kAcc = 3, kOut = 4, kAcc8Bit = 5, kTable = 6 };
+
+// The defaults describe the original VTA. Buffer sizes are log2 of bytes, widths log2 of bits.
+struct Config {
+  int log_inp_width = 3;
+  int log_wgt_width = 3;
+  int log_acc_width = 5;
+  int log_batch = 0;
+  int log_block_in = 4;
+  int log_block_out = 4;
+  int log_uop_buff_size = 15;
+  int log_inp_buff_size = 15;
+  int log_wgt_buff_size = 18;
+  int log_acc_buff_size = 17;
+  int log_insn_queue_depth = 9;
+  int log_token_queue_depth = 10;
+  Extensions extensions;
+
+  // These change how fast a program runs, never what it does.
+  int log_bus_width = 6;
+  int log_burst_beats = 4;
+  int dram_latency = 32;
+  int clock_mhz = 100;
+
+  bool operator==(const Config&) const = default;
+
+  int batch() const { return 1 << log_batch; }
+  int block_in() const { return 1 << log_block_in; }
+  int block_out() const { return 1 << log_block_out; }
+  int macs_per_step() const { return batch() * block_in() * block_out(); }
+  int bus_bytes() const { return 1 << (log_bus_width - 3); }
+  int burst_beats() const { return 1 << log_burst_beats; }
+  int insn_queue_depth() const { return 1 << log_insn_queue_depth; }
+  int token_queue_depth() const { return 1 << log_token_queue_depth; }
+
+  // The size in DRAM of one element: the unit of an instruction's addresses, sizes and strides.
+  int log_element_bytes(Memory memory) const;
+  int64_t element_bytes(Memory memory) const { return int64_t{1} << log_element_bytes(memory); }
+  // Elements in the buffer. OUT and ACC_8BIT address the ACC buffer.
+  int log_depth(Memory memory) const;
+  int64_t depth(Memory memory) const { return int64_t{1} << log_depth(memory); }
+};
+
+Config classic_config();
+Config extended_config();
+
+// Fails with the key at fault unless this is a machine that vtakit can model.
+void validate(const Config& config);
+
+// A preset's name, or the path of a JSON file.
+Config load_config(const std::string& preset_or_path);
+
+// Keys that are left out keep the values of the preset named by BASE, or else the original's.
+Config config_from_json(const Json& json);
+Json config_to_json(const Config& config);
+
+// Equal for two configs when every program runs alike on both, speed aside.
+uint32_t fingerprint(const Config& config);
+
+// "LOG_BLOCK_IN is 4, not 3" for each setting behind a difference of fingerprints.
+std::string describe_mismatch(const Config& actual, const Config& wanted);
+
+// "1x16x16, 64-bit bus, no extensions"
+std::string summarize(const Config& config);
+
+}  // namespace vtakit

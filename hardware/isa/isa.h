@@ -1,0 +1,125 @@
+// Instructions and micro-ops as plain values. hardware/isa/encoding.h turns them into bytes; docs/isa.md says
+// what they do.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "hardware/config/config.h"
+
+namespace vtakit {
+
+// A decoded instruction may hold numbers that these enums do not list.
+enum class Opcode : uint8_t { kLoad = 0, kStore = 1, kGemm = 2, kFinish = 3, kAlu = 4, kSet = 5, kGemmX = 6 };
+enum class AluOp : uint8_t { kMin = 0, kMax = 1, kAdd = 2, kShr = 3, kMul = 4, kRequant = 5, kLookup = 6 };
+enum class Setting : uint8_t { kPadValue = 0, kClamp = 1 };
+
+// The three modules, in the order that "prev" and "next" follow.
+enum class Unit : uint8_t { kLoad, kCompute, kStore };
+inline constexpr int kUnitCount = 3;
+
+// LOAD and STORE. Everything counts elements.
+struct Transfer {
+  Memory memory = Memory::kUop;
+  int64_t sram_base = 0;
+  int64_t dram_base = 0;
+  int64_t y_size = 0;
+  int64_t x_size = 0;
+  int64_t x_stride = 0;
+  int64_t y_pad_before = 0;
+  int64_t y_pad_after = 0;
+  int64_t x_pad_before = 0;
+  int64_t x_pad_after = 0;
+
+  int64_t padded_width() const { return x_pad_before + x_size + x_pad_after; }
+  int64_t padded_height() const { return y_pad_before + y_size + y_pad_after; }
+  // What a LOAD writes to its buffer.
+  int64_t padded_elements() const { return padded_height() * padded_width(); }
+  // From `dram_base` to the end of the last row, with the gaps between rows.
+  int64_t dram_elements() const { return y_size == 0 ? 0 : (y_size - 1) * x_stride + x_size; }
+  bool operator==(const Transfer&) const = default;
+};
+
+// GEMM, GEMMX and ALU: two counters around a run of micro-ops, and what each adds to the three indices.
+struct Loops {
+  int64_t uop_begin = 0;
+  int64_t uop_end = 0;
+  int64_t iter_out = 0;
+  int64_t iter_in = 0;
+  int64_t dst_out = 0;
+  int64_t dst_in = 0;
+  int64_t src_out = 0;
+  int64_t src_in = 0;
+  int64_t wgt_out = 0;  // In depthwise mode this is no factor: it is the WGT element that indices start at.
+  int64_t wgt_in = 0;
+
+  int64_t steps() const { return iter_out * iter_in * (uop_end - uop_begin); }
+  bool operator==(const Loops&) const = default;
+};
+
+// Members that the opcode does not use stay zero.
+struct Instruction {
+  Opcode opcode = Opcode::kFinish;
+  bool pop_prev = false;
+  bool pop_next = false;
+  bool push_prev = false;
+  bool push_next = false;
+
+  Transfer transfer;
+  Loops loops;
+
+  bool reset = false;      // GEMM; ALU carries the bit and ignores it
+  bool depthwise = false;  // GEMMX
+  bool overwrite = false;  // GEMMX
+
+  AluOp operation = AluOp::kMin;
+  bool use_imm = false;
+  int64_t imm = 0;
+
+  Setting setting = Setting::kPadValue;  // SET
+  std::array<int64_t, 2> values{};
+
+  bool is_gemm() const { return opcode == Opcode::kGemm || opcode == Opcode::kGemmX; }
+  bool operator==(const Instruction&) const = default;
+};
+
+struct MicroOp {
+  int32_t dst = 0;
+  int32_t src = 0;
+  int32_t wgt = 0;
+
+  auto operator<=>(const MicroOp&) const = default;
+};
+
+// A micro-op's field widths, from bit 0 upwards.
+struct MicroOpLayout {
+  int dst_bits;
+  int src_bits;
+  int wgt_bits;
+
+  int total_bits() const { return dst_bits + src_bits + wgt_bits; }
+};
+
+MicroOpLayout micro_op_layout(const Config& config);
+
+// A lane of REQUANT's scale row holds an unsigned multiplier, and above it a right shift.
+inline constexpr int kRequantMultiplierBits = 16;
+inline constexpr int kRequantShiftBits = 6;
+
+// OUT and ACC_8BIT are ways into and out of ACC. Every other memory has a buffer of its own.
+constexpr Memory buffer_of(Memory memory) {
+  return memory == Memory::kOut || memory == Memory::kAcc8Bit ? Memory::kAcc : memory;
+}
+
+// The module that runs an instruction. Unknown opcodes go to compute.
+Unit unit_of(const Instruction& instruction);
+
+// The manual's names, such as "LOAD" and "ACC_8BIT"; "?" for a number that has none.
+std::string_view name_of(Opcode opcode);
+std::string_view name_of(Memory memory);
+std::string_view name_of(AluOp operation);
+std::string_view name_of(Setting setting);
+std::string_view name_of(Unit unit);
+
+}  // namespace vtakit

@@ -1,0 +1,201 @@
+#include "report/advice.h"
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+
+#include "hardware/isa/encoding.h"
+#include "runtime/exec/thread_pool.h"
+#include "support/error.h"
+#include "support/text.h"
+
+namespace vtakit::explore {
+namespace {
+
+// A saving below this is not worth a sentence.
+constexpr double kNotableSaving = 0.03;
+// A bus that carries data in this share of the cycles counts as full.
+constexpr double kFullBus = 0.6;
+
+struct Doubling {
+  std::string_view words;
+  std::string_view key;
+  int Config::* setting;
+};
+
+constexpr std::array<Doubling, 9> kDoublings{{
+    {"twice the array's inputs", "LOG_BLOCK_IN", &Config::log_block_in},
+    {"twice the array's outputs", "LOG_BLOCK_OUT", &Config::log_block_out},
+    {"twice the batch", "LOG_BATCH", &Config::log_batch},
+    {"twice the input buffer", "LOG_INP_BUFF_SIZE", &Config::log_inp_buff_size},
+    {"twice the weight buffer", "LOG_WGT_BUFF_SIZE", &Config::log_wgt_buff_size},
+    {"twice the accumulator buffer", "LOG_ACC_BUFF_SIZE", &Config::log_acc_buff_size},
+    {"twice the micro-op buffer", "LOG_UOP_BUFF_SIZE", &Config::log_uop_buff_size},
+    {"a bus twice as wide", "LOG_BUS_WIDTH", &Config::log_bus_width},
+    {"bursts twice as long", "LOG_BURST_BEATS", &Config::log_burst_beats},
+}};
+
+std::vector<Knob> knobs_of(const Config& config) {
+  std::vector<Knob> knobs;
+  for (const auto& [words, key, setting] : kDoublings) {
+    knobs.push_back({fmt::format("{} ({} {})", words, key, config.*setting + 1), config});
+    ++(knobs.back().config.*setting);
+  }
+  // The depthwise mode needs a square array, so growing both sides is a step of its own.
+  if (config.log_block_in == config.log_block_out) {
+    knobs.push_back(
+        {fmt::format("an array twice as wide and tall (LOG_BLOCK {})", config.log_block_in + 1), config});
+    knobs.back().config.log_block_in = ++knobs.back().config.log_block_out;
+  }
+  for (const auto& [name, enabled] : kExtensionSwitches) {
+    if (config.extensions.*enabled) continue;
+    knobs.push_back({fmt::format("the {} extension", name), config});
+    knobs.back().config.extensions.*enabled = true;
+  }
+  return knobs;
+}
+
+// For each layer. Empty if the config is out of range, or cannot run these layers in these launches.
+std::vector<double> cycles_per_sample(const Config& config, const accel::Network& network) {
+  const auto is_shared = [](const accel::Segment& segment) { return segment.layers.size() > 1; };
+  if (!accel::layers_can_share_a_launch(config) && std::ranges::any_of(network.segments, is_shared))
+    return {};
+  std::vector<double> cycles;
+  try {
+    validate(config);
+    for (const accel::Launch& launch : accel::compile(config, network).launches) {
+      for (const accel::CompiledLayer& layer : launch.layers)
+        cycles.push_back(static_cast<double>(layer.cycles) / config.batch());
+    }
+  } catch (const Error&) {
+    return {};
+  }
+  return cycles;
+}
+
+std::string remark_on(const Design& design, const Config& changed) {
+  const Config& config = design.config;
+  for (const auto& [name, enabled] : kExtensionSwitches) {
+    if (config.extensions.*enabled == changed.extensions.*enabled) continue;
+    const auto waiting = std::ranges::count_if(
+        design.rows, [wish = fmt::format("lacks the {} extension", name)](const placement::Row& row) {
+          return row.device != "vta" && row.reason.find(wish) != std::string::npos;
+        });
+    if (waiting > 0)
+      return fmt::format("would also take {} step(s) off the host, which is not counted here", waiting);
+  }
+  const Encoding before(config);
+  const Encoding after(changed);
+  if (after.instruction_bytes() > before.instruction_bytes() ||
+      after.micro_op_bytes() > before.micro_op_bytes()) {
+    return "needs wider instructions or micro-ops, which take longer to fetch";
+  }
+  return "";
+}
+
+std::string percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
+
+std::string describe_array(const Config& config, const LayerProfile& layer, const std::string& share) {
+  if (layer.macs == 0)
+    return fmt::format("Bound by the array, which only moves and adds values here, in {} of the cycles.",
+                       share);
+  const double useful = static_cast<double>(layer.macs) /
+                        static_cast<double>(layer.counters.gemm_steps * config.macs_per_step());
+  if (useful >= 0.75) return fmt::format("Bound by the array, which is busy in {} of the cycles.", share);
+  return fmt::format(
+      "Bound by the array, which is busy in {} of the cycles but uses only {} of its multipliers: {}.", share,
+      percent(useful),
+      layer.strategy.starts_with("depthwise") ? "each output channel reads one input channel"
+                                              : "the layer's channels do not fill its blocks");
+}
+
+std::string describe_loads(const Config& config, const LayerProfile& layer, const std::string& share) {
+  const auto bytes = static_cast<double>(layer.events.dram_read_bytes);
+  const double bus_use = bytes / static_cast<double>(layer.cycles * config.bus_bytes());
+  if (bus_use < kFullBus) {
+    return fmt::format(
+        "Bound by the delay of loads: compute waits for them in {} of the cycles, though the bus is only {} "
+        "full.",
+        share, percent(bus_use));
+  }
+  const auto [inputs, weights] = std::pair(layer.counters.inp_load_bytes, layer.counters.wgt_load_bytes);
+  return fmt::format(
+      "Bound by DRAM bandwidth: compute waits for loads in {} of the cycles, and {} are {} of what it reads.",
+      share, weights > inputs ? "weights" : "inputs",
+      percent(static_cast<double>(std::max(inputs, weights)) / bytes));
+}
+
+}  // namespace
+
+std::vector<Knob> try_knobs(const Design& design, const std::optional<Board>& board, int threads) {
+  std::vector<Knob> candidates = knobs_of(design.config);
+  // The design itself comes last. It is scheduled afresh like the others, since its schedules may be a
+  // user's.
+  std::vector<std::vector<double>> cycles(candidates.size() + 1);
+  runtime::ThreadPool pool(std::clamp<int>(threads, 1, std::ssize(cycles)));
+  pool.for_each(std::ssize(cycles), pool.size(), [&](size_t index, int /*thread*/) {
+    const Config& config = index < candidates.size() ? candidates[index].config : design.config;
+    cycles[index] = cycles_per_sample(config, design.network);
+  });
+
+  const std::vector<double>& before = cycles.back();
+  std::vector<Knob> knobs;
+  for (size_t index = 0; index < candidates.size(); ++index) {
+    const std::vector<double>& after = cycles[index];
+    if (before.empty() || after.empty()) continue;
+    Knob& knob = knobs.emplace_back(std::move(candidates[index]));
+    if (board) knob.lacks = join(shortages(knob.config, *board), "; ");
+    knob.only_throughput = knob.config.batch() > design.config.batch();
+    knob.remark = knob.only_throughput ? "raises throughput, but one sample takes no less time"
+                                       : remark_on(design, knob.config);
+    knob.saving = 1 - std::reduce(after.begin(), after.end()) / std::reduce(before.begin(), before.end());
+    for (size_t layer = 0; layer < before.size(); ++layer)
+      knob.layer_savings.push_back(1 - after[layer] / before[layer]);
+  }
+  std::ranges::stable_sort(knobs, std::greater{}, &Knob::saving);
+  return knobs;
+}
+
+std::string describe_bound(const Config& config, const LayerProfile& layer) {
+  const auto* const longest = std::ranges::max_element(layer.activities);
+  const std::string share = percent(static_cast<double>(*longest) / static_cast<double>(layer.cycles));
+  switch (static_cast<Activity>(longest - layer.activities.begin())) {
+    case Activity::kArray: return describe_array(config, layer, share);
+    case Activity::kWaitForLoad: return describe_loads(config, layer, share);
+    case Activity::kAlu:
+      return fmt::format("Bound by the ALU, whose passes over the sums take {} of the cycles.", share);
+    case Activity::kOwnLoads:
+      return fmt::format(
+          "Bound by loading parameters and micro-ops, for which compute stops in {} of the cycles.", share);
+    case Activity::kWaitForStore:
+      return fmt::format("Bound by storing its results, for which compute waits in {} of the cycles.", share);
+    case Activity::kWaitForFetch: break;
+  }
+  return fmt::format(
+      "Bound by fetching instructions, for which compute waits in {} of the cycles: each does little work.",
+      share);
+}
+
+std::string describe_help(std::span<const Knob> knobs, size_t layer) {
+  const auto saving = [layer](const Knob* knob) { return knob->layer_savings[layer]; };
+  std::vector<const Knob*> helpful;
+  for (const Knob& knob : knobs) {
+    if (saving(&knob) >= kNotableSaving) helpful.push_back(&knob);
+  }
+  if (helpful.empty())
+    return fmt::format("No single step of a setting saves it {}.", percent(kNotableSaving));
+  std::ranges::stable_sort(helpful, std::greater{}, [&](const Knob* knob) {
+    return std::tuple(knob->lacks.empty(), !knob->only_throughput, saving(knob));
+  });
+  const auto change = [](const Knob* knob) {
+    if (!knob->lacks.empty()) return knob->change + ", which does not fit the board";
+    return knob->only_throughput ? knob->change + ", if samples can be run together" : knob->change;
+  };
+  std::string text = fmt::format("It would take {} fewer cycles a sample with {}",
+                                 percent(saving(helpful[0])), change(helpful[0]));
+  if (helpful.size() > 1)
+    text += fmt::format("; or {} fewer with {}", percent(saving(helpful[1])), change(helpful[1]));
+  return text + ".";
+}
+
+}  // namespace vtakit::explore

@@ -1,0 +1,116 @@
+#include "report/profile.h"
+
+#include <algorithm>
+#include <map>
+
+namespace vtakit::explore {
+namespace {
+
+// Hands each cycle of a launch, in order, to an activity and to the layer in whose span it lies.
+class CycleSplitter {
+ public:
+  explicit CycleSplitter(const std::vector<LayerSpan>& layers) : layers_(layers), split_(layers.size()) {}
+
+  void spend_until(int64_t cycle, Activity activity) {
+    while (now_ < cycle && layer_ < layers_.size()) {
+      const int64_t end = std::min(cycle, layers_[layer_].cycles.end);
+      split_[layer_][static_cast<size_t>(activity)] += end - now_;
+      now_ = end;
+      if (now_ == layers_[layer_].cycles.end) ++layer_;
+    }
+  }
+
+  std::vector<Activities> finish() && { return std::move(split_); }
+
+ private:
+  const std::vector<LayerSpan>& layers_;
+  std::vector<Activities> split_;
+  size_t layer_ = 0;
+  int64_t now_ = 0;
+};
+
+// The cycles at which a neighbour's tokens reach compute, in the order that compute takes them.
+class TokenArrivals {
+ public:
+  TokenArrivals(const Timeline& timeline, Unit sender, bool Instruction::* pushes) {
+    for (size_t index = 0; index < timeline.instructions.size(); ++index) {
+      const Instruction& instruction = timeline.instructions[index];
+      if (unit_of(instruction) == sender && instruction.*pushes) cycles_.push_back(timeline.spans[index].end);
+    }
+  }
+
+  int64_t take() { return cycles_.at(taken_++); }
+
+ private:
+  std::vector<int64_t> cycles_;
+  size_t taken_ = 0;
+};
+
+Activity activity_of(const Instruction& instruction) {
+  if (instruction.is_gemm()) return Activity::kArray;
+  return instruction.opcode == Opcode::kLoad ? Activity::kOwnLoads : Activity::kAlu;
+}
+
+void measure_buffers(const Config& config, std::span<const Instruction> instructions, LayerProfile& profile) {
+  for (const Instruction& instruction : instructions) {
+    const Transfer& transfer = instruction.transfer;
+    const int64_t elements = transfer.padded_height() * transfer.padded_width();
+    const bool is_in_acc = transfer.memory == Memory::kOut || transfer.memory == Memory::kAcc8Bit;
+    const auto* buffer = std::ranges::find(kProfiledBuffers, is_in_acc ? Memory::kAcc : transfer.memory);
+    if (elements == 0 || buffer == kProfiledBuffers.end()) continue;
+    double& use = profile.buffer_use[buffer - kProfiledBuffers.begin()];
+    use = std::max(use, static_cast<double>(transfer.sram_base + elements) / config.depth(*buffer));
+  }
+}
+
+}  // namespace
+
+std::vector<Activities> split_cycles(const Timeline& timeline) {
+  CycleSplitter splitter(timeline.layers);
+  TokenArrivals loaded(timeline, Unit::kLoad, &Instruction::push_next);
+  TokenArrivals stored(timeline, Unit::kStore, &Instruction::push_prev);
+  for (const LayerSpan& layer : timeline.layers) {
+    for (int64_t index = layer.first_instruction; index < layer.end_instruction; ++index) {
+      const Instruction& instruction = timeline.instructions[index];
+      if (unit_of(instruction) != Unit::kCompute) continue;
+      const auto [start, end] = timeline.spans[index];
+      // While the layer before is unfinished, it is that layer's last stores that hold things up.
+      splitter.spend_until(std::min(start, layer.cycles.start), Activity::kWaitForStore);
+      if (instruction.pop_prev) splitter.spend_until(std::min(start, loaded.take()), Activity::kWaitForLoad);
+      if (instruction.pop_next) splitter.spend_until(std::min(start, stored.take()), Activity::kWaitForStore);
+      splitter.spend_until(start, Activity::kWaitForFetch);
+      splitter.spend_until(end, activity_of(instruction));
+    }
+  }
+  splitter.spend_until(timeline.cycles.total, Activity::kWaitForStore);
+  return std::move(splitter).finish();
+}
+
+std::vector<LayerProfile> profile_layers(const Design& design) {
+  std::map<std::string, int64_t> macs;
+  for (const placement::Row& row : design.rows) {
+    if (row.device == "vta") macs[row.name] += row.macs;
+  }
+  std::vector<LayerProfile> profiles;
+  for (const accel::Launch& launch : design.launches) {
+    const Timeline timeline = time_launch(design.config, design.image, launch);
+    const std::vector<Activities> activities = split_cycles(timeline);
+    for (size_t index = 0; index < launch.layers.size(); ++index) {
+      const auto [first, end, cycles] = timeline.layers[index];
+      const auto instructions = std::span(timeline.instructions).subspan(first, end - first);
+      const accel::CompiledLayer& layer = launch.layers[index];
+      LayerProfile profile{.name = layer.name,
+                           .strategy = layer.strategy,
+                           .macs = macs[layer.name] * design.config.batch(),
+                           .cycles = cycles.end - cycles.start,
+                           .activities = activities[index],
+                           .counters = count_work(design.config, instructions)};
+      add_events(design.config, instructions, profile.events);
+      measure_buffers(design.config, instructions, profile);
+      profiles.push_back(std::move(profile));
+    }
+  }
+  return profiles;
+}
+
+}  // namespace vtakit::explore

@@ -1,0 +1,1 @@
+vtakit_library(loader PUBLIC vtakit::module)

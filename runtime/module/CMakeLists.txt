@@ -1,0 +1,1 @@
+vtakit_library(module PUBLIC vtakit::hardware)
