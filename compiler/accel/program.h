@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/accel/layer.h"
+#include "compiler/vta/ir/layer.h"
 #include "hardware/config/config.h"
 #include "support/files.h"
 

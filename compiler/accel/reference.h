@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "compiler/accel/layer.h"
+#include "compiler/vta/ir/layer.h"
 #include "hardware/config/config.h"
 
 namespace vtakit::accel {

@@ -6,7 +6,7 @@
 #include <iterator>
 #include <memory>
 
-#include "compiler/accel/layer.h"
+#include "compiler/vta/ir/layer.h"
 
 namespace vtakit::accel {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/placement/refusal.h"
+#include "compiler/vta/ir/refusal.h"
 
 namespace vtakit::placement {
 

@@ -4,10 +4,16 @@
 #include <optional>
 #include <vector>
 
-#include "compiler/accel/layer.h"
 #include "compiler/graph/graph.h"
+#include "compiler/vta/ir/layer.h"
+#include "compiler/vta/ir/refusal.h"
 
 namespace vtakit::placement {
+
+using accel::Reason;
+using accel::Refusal;
+using accel::refuse;
+using accel::refuse_unless;
 
 inline bool is_8_bit(DType type) { return type == DType::kInt8 || type == DType::kUint8; }
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "compiler/accel/layer.h"
+#include "compiler/vta/ir/layer.h"
 
 namespace vtakit::placement {
 

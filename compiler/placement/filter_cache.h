@@ -5,8 +5,8 @@
 #include <mutex>
 #include <tuple>
 
-#include "compiler/accel/shared_weights.h"
 #include "compiler/graph/graph.h"
+#include "compiler/vta/ir/shared_weights.h"
 
 namespace vtakit::placement {
 

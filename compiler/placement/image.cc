@@ -1,7 +1,7 @@
 #include "compiler/placement/image.h"
 
 #include "compiler/ops/operators.h"
-#include "compiler/placement/refusal.h"
+#include "compiler/vta/ir/refusal.h"
 
 namespace vtakit::placement {
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "compiler/accel/layer.h"
 #include "compiler/graph/attributes.h"
+#include "compiler/vta/ir/layer.h"
 
 namespace vtakit::placement {
 

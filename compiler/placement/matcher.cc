@@ -4,9 +4,9 @@
 #include <numeric>
 
 #include "compiler/ops/operators.h"
-#include "compiler/placement/refusal.h"
 #include "compiler/placement/rules.h"
 #include "compiler/placement/table.h"
+#include "compiler/vta/ir/refusal.h"
 
 namespace vtakit::placement {
 namespace {
@@ -50,10 +50,10 @@ Plan Matcher::run() && {
     try {
       match(index);
     } catch (const Refusal& refusal) {
-      plan_.reasons[index] = refusal.what();
+      plan_.reasons[index] = refusal.reason.text;
       blame(take_nodes_behind(node),
             is_conversion(node)
-                ? refusal.what()
+                ? refusal.reason.text
                 : fmt::format("its result reaches {} on the CPU unquantised", describe(node)));
     }
   }

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "compiler/placement/epilogue.h"
-#include "compiler/placement/refusal.h"
 #include "compiler/placement/rules.h"
+#include "compiler/vta/ir/refusal.h"
 
 namespace vtakit::placement {
 namespace {

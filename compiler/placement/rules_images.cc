@@ -5,8 +5,8 @@
 #include "compiler/ops/operators.h"
 #include "compiler/placement/epilogue.h"
 #include "compiler/placement/image.h"
-#include "compiler/placement/refusal.h"
 #include "compiler/placement/rules.h"
+#include "compiler/vta/ir/refusal.h"
 
 namespace vtakit::placement {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "compiler/placement/epilogue.h"
 #include "compiler/placement/image.h"
-#include "compiler/placement/refusal.h"
 #include "compiler/placement/rules.h"
+#include "compiler/vta/ir/refusal.h"
 #include "support/integers.h"
 
 namespace vtakit::placement {

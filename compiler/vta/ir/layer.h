@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "compiler/accel/shared_weights.h"
+#include "compiler/vta/ir/shared_weights.h"
 
 namespace vtakit::accel {
 

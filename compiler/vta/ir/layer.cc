@@ -1,4 +1,4 @@
-#include "compiler/accel/layer.h"
+#include "compiler/vta/ir/layer.h"
 
 #include <algorithm>
 

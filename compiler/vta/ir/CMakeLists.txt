@@ -1,0 +1,1 @@
+vtakit_library(vta_ir PUBLIC vtakit::hardware)
