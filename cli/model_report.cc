@@ -27,12 +27,14 @@ Macs count_macs(const runtime::Module& module) {
   return macs;
 }
 
-// The share of the multipliers' cycles that did the model's own work. Empty rows of a batch count as idle.
-double array_use(const ModelReport& report, int64_t macs, int64_t cycles) {
-  const int64_t rows = std::min<int64_t>(report.run ? report.run->samples : INT64_MAX, report.config.batch());
-  return cycles == 0
-             ? 0
-             : static_cast<double>(macs * rows) / static_cast<double>(cycles * report.config.macs_per_step());
+// Empty rows of a batch count as idle.
+int64_t samples_of(const ModelReport& report) {
+  return report.run ? report.run->samples : report.config.batch();
+}
+
+double array_use(const ModelReport& report) {
+  return explore::array_use(report.config, explore::total_useful_macs(report.array_work), samples_of(report),
+                            report.cycles);
 }
 
 double accuracy(const RunFigures& run) {
@@ -66,21 +68,26 @@ std::string shorten_strategy(const std::string& strategy) {
 std::string format_layers(const ModelReport& report, bool full_names) {
   Table table({"layer", "op", "device", "strategy", ">MACs", ">cycles", ">use",
                uses_gpu(report.module) ? "why there" : "why on the CPU"});
+  std::vector<std::string> uses(report.module.layers.size());
+  for (const explore::ArrayWork& work : report.array_work) {
+    const Layer& layer = report.module.layers[work.row];
+    if (layer.macs == 0) continue;
+    uses[work.row] = percent(explore::layer_array_use(report.config, work, samples_of(report), layer.cycles));
+  }
+  auto use = uses.begin();
   std::string_view reason_above;
   for (const Layer& layer : report.module.layers) {
-    const bool uses_array = layer.macs > 0 && layer.cycles > 0;
     table.add_row({full_names ? layer.name : shorten(layer.name), layer.op, layer.device,
                    full_names ? layer.strategy : shorten_strategy(layer.strategy),
                    layer.macs > 0 ? with_commas(layer.macs) : "",
-                   layer.cycles > 0 ? with_commas(layer.cycles) : "",
-                   uses_array ? percent(array_use(report, layer.macs, layer.cycles)) : "",
+                   layer.cycles > 0 ? with_commas(layer.cycles) : "", *use++,
                    !layer.reason.empty() && layer.reason == reason_above ? "(as above)" : layer.reason});
     reason_above = layer.reason;
   }
   return table.to_string();
 }
 
-void add_accelerator_totals(const ModelReport& report, const Macs& macs, Table& table) {
+void add_accelerator_totals(const ModelReport& report, Table& table) {
   const Config& config = report.config;
   table.add_row({"config", summarize(config)});
   table.add_row(
@@ -89,8 +96,7 @@ void add_accelerator_totals(const ModelReport& report, const Macs& macs, Table& 
                              counted(std::ssize(report.module.accelerator.launches), "launch", "launches"),
                              format_seconds(static_cast<double>(report.cycles) / (1e6 * config.clock_mhz)),
                              config.clock_mhz)});
-  table.add_row({"array use", fmt::format("{} of {} multipliers",
-                                          percent(array_use(report, macs.accelerator, report.cycles)),
+  table.add_row({"array use", fmt::format("{} of {} multipliers", percent(array_use(report)),
                                           with_commas(config.macs_per_step()))});
 }
 
@@ -116,7 +122,7 @@ std::string format_totals(const ModelReport& report) {
                                        percent(static_cast<double>(macs.accelerator) /
                                                static_cast<double>(macs.total)))});
   }
-  if (!report.module.accelerator.launches.empty()) add_accelerator_totals(report, macs, table);
+  if (!report.module.accelerator.launches.empty()) add_accelerator_totals(report, table);
   if (report.compile_seconds > 0) table.add_row({"compile", format_seconds(report.compile_seconds)});
   if (report.run) add_run_totals(*report.run, table);
   return table.to_string();
@@ -124,7 +130,10 @@ std::string format_totals(const ModelReport& report) {
 
 }  // namespace
 
-ModelReport::ModelReport(const runtime::Module& module) : module(module), config(module.accelerator.config) {
+ModelReport::ModelReport(const runtime::Module& module)
+    : module(module),
+      config(module.accelerator.config),
+      array_work(explore::array_work(explore::design_of(module, config))) {
   for (const runtime::Launch& launch : module.accelerator.launches) {
     cycles += launch.cycles;
     counters += count_work(config, decode_launch(module.accelerator, launch));
@@ -153,7 +162,7 @@ Json to_json(const ModelReport& report) {
   Json json{{"config", config_to_json(report.config)},
             {"cycles", report.cycles},
             {"macs", {{"total", macs.total}, {"accelerator", macs.accelerator}}},
-            {"array_use", array_use(report, macs.accelerator, report.cycles)},
+            {"array_use", array_use(report)},
             {"launches", report.module.accelerator.launches.size()},
             {"arena_bytes", report.module.functions[0].arena_bytes},
             {"seconds", {{"compile", report.compile_seconds}}}};

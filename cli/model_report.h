@@ -5,6 +5,7 @@
 #include <string>
 
 #include "hardware/isa/counters.h"
+#include "report/array_use.h"
 #include "runtime/module/module.h"
 
 namespace vtakit::cli {
@@ -26,6 +27,7 @@ struct ModelReport {
 
   const runtime::Module& module;
   Config config;
+  std::vector<explore::ArrayWork> array_work;
   int64_t cycles = 0;
   Counters counters;
   double compile_seconds = 0;

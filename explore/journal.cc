@@ -47,7 +47,8 @@ Journal::Journal(std::filesystem::path path) : path_(std::move(path)) {
     if (line.size() < 2 * (kDigestChars + 1)) continue;
     const std::string entry = line.substr(kDigestChars + 1);
     if (!line.starts_with(hex_digest(entry))) continue;
-    entries_[entry.substr(0, kDigestChars)] = measurement_from_json(parse_json(entry.substr(kDigestChars)));
+    const Json stored = parse_json(entry.substr(kDigestChars));
+    if (is_whole_measurement(stored)) entries_[entry.substr(0, kDigestChars)] = measurement_from_json(stored);
   }
 }
 

@@ -10,6 +10,7 @@
 #include "compiler/passes/passes.h"
 #include "compiler/placement/filter_cache.h"
 #include "driver/devices/open.h"
+#include "report/array_use.h"
 #include "report/timeline.h"
 
 namespace vtakit::explore {
@@ -25,6 +26,7 @@ void for_each_number(auto& measurement, const auto& visit) {
   visit("dram_read_bytes", measurement.events.dram_read_bytes);
   visit("dram_write_bytes", measurement.events.dram_write_bytes);
   visit("accelerator_macs", measurement.accelerator_macs);
+  visit("useful_macs", measurement.useful_macs);
   visit("host_macs", measurement.host_macs);
   visit("host_bytes", measurement.host_bytes);
 }
@@ -81,6 +83,13 @@ Json to_json(const Measurement& measurement) {
   return json;
 }
 
+bool is_whole_measurement(const Json& json) {
+  bool whole = true;
+  const Measurement example;
+  for_each_number(example, [&](const char* name, int64_t /*number*/) { whole &= json.contains(name); });
+  return whole;
+}
+
 Measurement measurement_from_json(const Json& json) {
   require(json.contains("error") && json["error"].is_string(), "a measurement lacks \"error\"");
   Measurement measurement{.error = json["error"]};
@@ -111,6 +120,7 @@ Measurement Model::measure(const Config& config, bool on_rtl) const {
     return {.error = error.what()};
   }
   Measurement measurement{.launches = std::ssize(placed.program.launches),
+                          .useful_macs = total_useful_macs(array_work(design_of(placed, config))),
                           .host_bytes = count_host_bytes(placed.graph)};
   for (const placement::Row& row : placed.rows) {
     (row.device == "vta" ? measurement.accelerator_macs : measurement.host_macs) += row.macs;

@@ -19,6 +19,7 @@ struct Measurement {
   Events events;
   // For one sample.
   int64_t accelerator_macs = 0;
+  int64_t useful_macs = 0;  // those of them that the array does: see report/array_use.h
   int64_t host_macs = 0;
   int64_t host_bytes = 0;  // that the host's layers and its copies read and write
 
@@ -26,6 +27,8 @@ struct Measurement {
 };
 
 Json to_json(const Measurement& measurement);
+// Whether it has every figure. One that an earlier release stored may not, and is then measured again.
+bool is_whole_measurement(const Json& json);
 Measurement measurement_from_json(const Json& json);
 
 // Any number of threads may use a model at once.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "report/array_use.h"
 #include "support/text.h"
 
 namespace vtakit::explore {
@@ -86,8 +87,7 @@ void fill_row(Row& row, const Config& config, const Measurement& measured, const
   row.sample_ms = row.latency_ms() / config.batch();
   row.energy_microjoules = energy_microjoules(measured, assumptions.energy) / config.batch();
   if (row.status == Status::kOk) {
-    row.array_use =
-        1.0 * measured.accelerator_macs * config.batch() / config.macs_per_step() / measured.cycles;
+    row.array_use = array_use(config, measured.useful_macs, config.batch(), measured.cycles);
   } else {
     row.reason =
         "no layer runs on the accelerator: a float model needs vtakit quantize first, and vtakit compile "

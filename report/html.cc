@@ -16,6 +16,7 @@ Json layer_data(const Design& design, std::span<const Knob> knobs) {
     layers.push_back({{"name", layer.name},
                       {"strategy", layer.strategy},
                       {"macs", layer.macs},
+                      {"arrayUse", layer.array_use},
                       {"cycles", layer.cycles},
                       {"activities", layer.activities},
                       {"readBytes", layer.events.dram_read_bytes},

@@ -1,7 +1,8 @@
 #include "report/profile.h"
 
 #include <algorithm>
-#include <map>
+
+#include "report/array_use.h"
 
 namespace vtakit::explore {
 namespace {
@@ -87,10 +88,8 @@ std::vector<Activities> split_cycles(const Timeline& timeline) {
 }
 
 std::vector<LayerProfile> profile_layers(const Design& design) {
-  std::map<std::string, int64_t> macs;
-  for (const placement::Row& row : design.rows) {
-    if (row.device == "vta") macs[row.name] += row.macs;
-  }
+  const std::vector<ArrayWork> layers = array_work(design);
+  const int64_t batch = design.config.batch();
   std::vector<LayerProfile> profiles;
   for (const accel::Launch& launch : design.launches) {
     const Timeline timeline = time_launch(design.config, design.image, launch);
@@ -99,12 +98,15 @@ std::vector<LayerProfile> profile_layers(const Design& design) {
       const auto [first, end, cycles] = timeline.layers[index];
       const auto instructions = std::span(timeline.instructions).subspan(first, end - first);
       const accel::CompiledLayer& layer = launch.layers[index];
-      LayerProfile profile{.name = layer.name,
-                           .strategy = layer.strategy,
-                           .macs = macs[layer.name] * design.config.batch(),
-                           .cycles = cycles.end - cycles.start,
-                           .activities = activities[index],
-                           .counters = count_work(design.config, instructions)};
+      const ArrayWork& work = layers[profiles.size()];
+      LayerProfile profile{
+          .name = layer.name,
+          .strategy = layer.strategy,
+          .macs = work.useful_macs * batch,
+          .array_use = layer_array_use(design.config, work, batch, cycles.end - cycles.start),
+          .cycles = cycles.end - cycles.start,
+          .activities = activities[index],
+          .counters = count_work(design.config, instructions)};
       add_events(design.config, instructions, profile.events);
       measure_buffers(design.config, instructions, profile);
       profiles.push_back(std::move(profile));

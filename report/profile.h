@@ -31,7 +31,8 @@ inline constexpr std::array kProfiledBuffers{Memory::kInp, Memory::kWgt, Memory:
 struct LayerProfile {
   std::string name;
   std::string strategy;
-  int64_t macs = 0;  // the model's own, for a whole hardware batch
+  int64_t macs = 0;  // the useful ones of array_use.h, for a whole hardware batch
+  double array_use = 0;
   int64_t cycles = 0;
   Activities activities{};
   Counters counters;

@@ -89,7 +89,7 @@ function drawKnobs(parent, design) {
 function drawRoofline(parent, design) {
   const points = design.layers
     .filter((layer) => layer.macs > 0)
-    .map((layer) => ({ x: layer.macs / Math.max(layer.readBytes, layer.writeBytes), y: layer.macs / layer.cycles, layer }));
+    .map((layer) => ({ x: layer.macs / Math.max(layer.readBytes, layer.writeBytes), y: layer.arrayUse * design.peakMacs, layer }));
   if (points.length === 0) return;
   addHeading(parent, "Roofline", "Reads and writes have a channel each, so the busier one counts. Under the slope the bus is the limit; under the flat, the array. A layer whose loads began during the one before can lie above the slope.");
   const ridge = design.peakMacs / design.busBytes;

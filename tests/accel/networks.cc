@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "compiler/accel/reference.h"
+#include "hardware/isa/encoding.h"
 #include "simulator/behavioural/simulator.h"
 #include "support/integers.h"
 
@@ -21,6 +22,14 @@ Extent slid_size(Extent input, const Window& window, Extent pad_after) {
 }
 
 }  // namespace
+
+std::vector<Instruction> instructions_of(const Config& config, const Program& program) {
+  const Encoding encoding(config);
+  const Launch& launch = program.launches[0];
+  return encoding.decode_program(
+      std::span(program.image)
+          .subspan(launch.program_address, launch.instruction_count * encoding.instruction_bytes()));
+}
 
 double NetworkMaker::log_uniform(double low, double high) {
   return low * std::pow(high / low, between(0, 1000) / 1000.0);

@@ -4,8 +4,12 @@
 #include <random>
 
 #include "compiler/accel/program.h"
+#include "hardware/isa/isa.h"
 
 namespace vtakit::accel {
+
+// Of the first launch.
+std::vector<Instruction> instructions_of(const Config& config, const Program& program);
 
 // Builds one launch. Each method appends a layer with scales that keep its results spread over the int8
 // range.

@@ -3,6 +3,8 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "compiler/accel/products.h"
+#include "hardware/isa/counters.h"
 #include "networks.h"
 #include "simulator/random/random_program.h"
 #include "tests/testing/fixtures.h"
@@ -84,6 +86,43 @@ void add_random_epilogue(NetworkMaker& make, const Config& config, const Operand
     for (int8_t& entry : epilogue.table.emplace()) entry = static_cast<int8_t>(make.between(-128, 127));
   }
   make.last().epilogue = epilogue;
+}
+
+// Tries every pair of an input pixel and an output pixel, with every tap.
+int64_t products_one_by_one(const Conv& conv, const Activation& input, const Activation& output) {
+  const auto pairs = [&](int64_t Extent::* axis) {
+    int64_t count = 0;
+    for (int64_t in = 0; in < input.size.*axis; ++in) {
+      for (int64_t out = 0; out < output.size.*axis; ++out) {
+        for (int64_t tap = 0; tap < conv.window.kernel.*axis; ++tap) {
+          const int64_t shift = tap * conv.window.dilation.*axis - conv.window.pad_before.*axis;
+          const int64_t stride = conv.window.stride.*axis;
+          count += conv.transposed ? out == in * stride + shift : in == out * stride + shift;
+        }
+      }
+    }
+    return count;
+  };
+  return input.images * pairs(&Extent::y) * pairs(&Extent::x) * input.channels * output.channels /
+         conv.groups;
+}
+
+TEST(RandomNetworks, HaveNoMoreProductsThanTheirStepsCanDo) {
+  for (int seed = 0; seed < 200; ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    Config config = seed % 2 == 0 ? classic_config() : extended_config();
+    // Small blocks are full, which makes the bound tight.
+    if (seed % 4 < 2) config.log_block_in = config.log_block_out = 2;
+    NetworkMaker make(config, seed);
+    const Operand x = make.input({make.between(1, 2), {make.between(1, 9), make.between(1, 9)}, 16});
+    const Operand y = random_convolution(make, x);
+    const int64_t products = count_products(make.network.activations, make.last());
+    EXPECT_EQ(products,
+              products_one_by_one(std::get<Conv>(make.last().operation), make.shape_of(x), make.shape_of(y)));
+    const Program program = compile(config, make.network);
+    EXPECT_LE(products,
+              count_work(config, instructions_of(config, program)).gemm_steps * config.macs_per_step());
+  }
 }
 
 TEST(RandomNetworks, KeepTheArithmeticContractWithoutRaces) {

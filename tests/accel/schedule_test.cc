@@ -2,7 +2,6 @@
 
 #include "compiler/accel/schedule_file.h"
 #include "compiler/accel/search.h"
-#include "hardware/isa/encoding.h"
 #include "networks.h"
 #include "tests/testing/fixtures.h"
 
@@ -19,14 +18,6 @@ NetworkMaker one_convolution(const Config& config, int64_t size = 14, int64_t in
   NetworkMaker make(config, 1);
   make.conv(make.input({1, {size, size}, inputs}), outputs, kThreeByThree, {1, 1});
   return make;
-}
-
-std::vector<Instruction> instructions_of(const Config& config, const Program& program) {
-  const Encoding encoding(config);
-  const Launch& launch = program.launches[0];
-  return encoding.decode_program(
-      std::span(program.image)
-          .subspan(launch.program_address, launch.instruction_count * encoding.instruction_bytes()));
 }
 
 // A stem, a residual block, an inverted bottleneck and a classifier.

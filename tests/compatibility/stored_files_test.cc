@@ -49,6 +49,12 @@ TEST_F(Version1, AModuleRunsAndVerifies) {
   expect_the_reference_output();
 }
 
+// Each 3x3 convolution has 22 * 22 taps inside its 8x8 input. That makes 484 * (3 * 16 + 16) multiply-adds,
+// and the dense layer has 1,280, in 4,964 cycles of 64 multipliers.
+TEST_F(Version1, AModulesArrayUseLeavesOutPadding) {
+  EXPECT_THAT(output_of({"inspect", stored("x86_64.vta")}), HasSubstr("10.2% of 64 multipliers"));
+}
+
 TEST_F(Version1, AModuleKeepsItsSchedules) {
   EXPECT_THAT(output_of({"inspect", stored("aarch64.vta")}), HasSubstr("depthwise_vector"));
   output_of({"inspect", stored("x86_64.vta"), "--dump-schedules", file("dumped.json")});

@@ -139,7 +139,8 @@ TEST_F(Sweeps, EachPointHasARowAndTheInvalidOnesTheirReason) {
   constexpr int64_t kWeights = 32 * 32 * 3 * 3;
   constexpr int64_t kValues = 32 * 8 * 8;
   EXPECT_EQ(row.measured.accelerator_macs, kWeights * 8 * 8);
-  EXPECT_DOUBLE_EQ(row.array_use, kWeights * 8 * 8 / 256.0 / row.measured.cycles);
+  // Along each axis, 2 of the 8 * 3 taps are on padding.
+  EXPECT_DOUBLE_EQ(row.array_use, 32 * 32 * 22 * 22 / 256.0 / row.measured.cycles);
   EXPECT_EQ(row.measured.events.dram_write_bytes, kValues);
   EXPECT_GE(row.measured.events.dram_read_bytes, kWeights + kValues);
   // Each way, a read and a write to change the layout, and a copy; and a few small constants.

@@ -1,0 +1,1 @@
+vtakit_test(report vtakit::ops vtakit::passes vtakit::report)
