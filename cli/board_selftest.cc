@@ -14,7 +14,8 @@ namespace {
 
 std::vector<KnownConfig> candidates(const std::string& config) {
   if (!config.empty()) return {{config, resolve_config(config).config}};
-  std::vector<KnownConfig> known{{"extended", extended_config()}, {"classic", classic_config()}};
+  std::vector<KnownConfig> known;
+  for (const Preset& preset : presets()) known.push_back({std::string(preset.name), preset.config});
   for (const Board& board : built_in_boards()) known.push_back({board.name, board.config});
   return known;
 }

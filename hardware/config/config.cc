@@ -53,10 +53,16 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kAliases{
 constexpr std::array kOtherKeys{"BASE",          "EXTENSIONS",        "TARGET",       "HW_VER",
                                 "LOG_OUT_WIDTH", "LOG_OUT_BUFF_SIZE", "HW_CLK_TARGET"};
 
-std::optional<Config> find_preset(std::string_view name) {
-  if (to_upper(name) == "CLASSIC") return classic_config();
-  if (to_upper(name) == "EXTENDED") return extended_config();
-  return std::nullopt;
+constexpr Config kExtended{
+    .extensions = {
+        .requantize = true, .pad_value = true, .depthwise = true, .lookup = true, .overwrite = true}};
+
+constexpr std::array kPresets{Preset{"classic", Config{}}, Preset{"extended", kExtended}};
+
+std::vector<std::string> names_of_presets() {
+  std::vector<std::string> names;
+  for (const Preset& preset : kPresets) names.emplace_back(preset.name);
+  return names;
 }
 
 void check_range(std::string_view name, int value, const Key& key) {
@@ -101,11 +107,11 @@ std::string describe(const Extensions& extensions) {
 
 // A list of names, one name, "all" or "none".
 Extensions to_extensions(const Json& value) {
-  if (to_upper(to_text(value)) == "ALL") return extended_config().extensions;
+  if (to_upper(to_text(value)) == "ALL") return all_extensions();
   if (to_upper(to_text(value)) == "NONE") return {};
   require(!value.is_object() && !value.is_number() && !value.is_boolean(),
           "EXTENSIONS must be a list of names, such as [\"requantize\"]");
-  const std::vector<std::string> known = extension_names(extended_config().extensions);
+  const std::vector<std::string> known = extension_names(all_extensions());
   Extensions extensions;
   for (const Json& name : value) {
     extensions.*kExtensionSwitches[choose("EXTENSIONS", to_text(name), known)].enabled = true;
@@ -123,6 +129,16 @@ Json known_entries(const Json& json) {
 }
 
 }  // namespace
+
+std::string_view name_of(ExtensionFlag extension) {
+  return std::ranges::find(kExtensionSwitches, extension, &ExtensionSwitch::enabled)->name;
+}
+
+Extensions all_extensions() {
+  Extensions extensions;
+  for (const ExtensionSwitch& extension : kExtensionSwitches) extensions.*extension.enabled = true;
+  return extensions;
+}
 
 int Config::log_element_bytes(Memory memory) const {
   switch (memory) {
@@ -152,11 +168,18 @@ int Config::log_depth(Memory memory) const {
 
 Config classic_config() { return {}; }
 
-Config extended_config() {
-  Config config;
-  for (const ExtensionSwitch& extension : kExtensionSwitches) config.extensions.*extension.enabled = true;
-  return config;
+Config extended_config() { return kExtended; }
+
+std::span<const Preset> presets() { return kPresets; }
+
+std::optional<Config> find_preset(std::string_view name) {
+  for (const Preset& preset : kPresets) {
+    if (to_upper(preset.name) == to_upper(name)) return preset.config;
+  }
+  return std::nullopt;
 }
+
+std::string preset_names() { return join(names_of_presets(), ", "); }
 
 void validate(const Config& config) {
   for (const Key& key : kKeys) check_range(key.name, config.*key.value, key);
@@ -173,22 +196,24 @@ void validate(const Config& config) {
 Config load_config(const std::string& preset_or_path) {
   if (const auto preset = find_preset(preset_or_path)) return *preset;
   std::error_code error;
-  require(std::filesystem::exists(preset_or_path, error),
-          "config \"{}\" is neither a preset (classic, extended) nor a file", preset_or_path);
+  require(std::filesystem::exists(preset_or_path, error), "config \"{}\" is neither a preset ({}) nor a file",
+          preset_or_path, preset_names());
   return from_json_file(preset_or_path, config_from_json);
 }
 
 Config config_from_json(const Json& json) {
+  const Json base = known_entries(json).value("BASE", Json("classic"));
+  const size_t preset = at_key("BASE", [&] { return choose("BASE", to_text(base), names_of_presets()); });
+  return with_keys(kPresets[preset].config, json);
+}
+
+Config with_keys(const Config& base, const Json& json) {
   const Json entries = known_entries(json);
   const auto read = [&](std::string_view name, const auto& reader) {
     if (entries.contains(name)) at_key(name, [&] { reader(entries.at(name)); });
   };
 
-  Config config;
-  read("BASE", [&](const Json& base) {
-    choose("BASE", to_text(base), {"classic", "extended"});
-    config = *find_preset(to_text(base));
-  });
+  Config config = base;
   for (const Key& key : kKeys) {
     std::string_view given = key.name;
     for (const auto& [alias, name] : kAliases) {
@@ -250,7 +275,7 @@ std::string describe_mismatch(const Config& actual, const Config& wanted) {
 std::string summarize(const Config& config) {
   std::string extensions = describe(config.extensions);
   if (config.extensions == Extensions{}) extensions = "no extensions";
-  if (config.extensions == extended_config().extensions) extensions = "all extensions";
+  if (config.extensions == kExtended.extensions) extensions = "extended ISA";
   return fmt::format("{}x{}x{}, {}-bit bus, {}", config.batch(), config.block_in(), config.block_out(),
                      8 * config.bus_bytes(), extensions);
 }

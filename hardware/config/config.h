@@ -3,6 +3,8 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -21,18 +23,26 @@ struct Extensions {
   bool operator==(const Extensions&) const = default;
 };
 
+using ExtensionFlag = bool Extensions::*;
+
 struct ExtensionSwitch {
   std::string_view name;
-  bool Extensions::* enabled;
+  ExtensionFlag enabled;
 };
 
-inline constexpr std::array<ExtensionSwitch, 5> kExtensionSwitches{{
-    {"requantize", &Extensions::requantize},
-    {"pad_value", &Extensions::pad_value},
-    {"depthwise", &Extensions::depthwise},
-    {"lookup", &Extensions::lookup},
-    {"overwrite", &Extensions::overwrite},
-}};
+// Fingerprints hash the names in this order, so a new switch goes last.
+inline constexpr std::array kExtensionSwitches{
+    ExtensionSwitch{"requantize", &Extensions::requantize},
+    ExtensionSwitch{"pad_value", &Extensions::pad_value},
+    ExtensionSwitch{"depthwise", &Extensions::depthwise},
+    ExtensionSwitch{"lookup", &Extensions::lookup},
+    ExtensionSwitch{"overwrite", &Extensions::overwrite},
+};
+
+std::string_view name_of(ExtensionFlag extension);
+
+// What "all" means in this release.
+Extensions all_extensions();
 
 // The values are the ISA's memory ids. A decoded instruction may hold one that is not listed.
 enum class Memory : uint8_t { kUop = 0, kWgt = 1, kInp = 2, kAcc = 3, kOut = 4, kAcc8Bit = 5, kTable = 6 };
@@ -78,8 +88,20 @@ struct Config {
   int64_t depth(Memory memory) const { return int64_t{1} << log_depth(memory); }
 };
 
+// A preset never changes once it is released.
 Config classic_config();
 Config extended_config();
+
+struct Preset {
+  std::string_view name;
+  Config config;
+};
+
+std::span<const Preset> presets();
+// In any letter case.
+std::optional<Config> find_preset(std::string_view name);
+// "classic, extended"
+std::string preset_names();
 
 // Fails with the key at fault unless this is a machine that vtakit can model.
 void validate(const Config& config);
@@ -89,6 +111,9 @@ Config load_config(const std::string& preset_or_path);
 
 // Keys that are left out keep the values of the preset named by BASE, or else the original's.
 Config config_from_json(const Json& json);
+// The same from `base`, whatever BASE says.
+Config with_keys(const Config& base, const Json& json);
+// Every key, with the extensions listed by name, so that it means the same in every release.
 Json config_to_json(const Config& config);
 
 // Equal for two configs when every program runs alike on both, speed aside.

@@ -40,9 +40,12 @@ std::string describe_operands(const Instruction& i) {
     case Opcode::kGemmX:
       return fmt::format("{}{}{} {} wgt={},{}", i.reset ? " reset" : "", i.depthwise ? " depthwise" : "",
                          i.overwrite ? " overwrite" : "", describe(i.loops), i.loops.wgt_out, i.loops.wgt_in);
-    case Opcode::kAlu:
+    case Opcode::kAlu: {
+      const bool has_imm =
+          i.use_imm || alu_operation(i.operation).operands.immediate == AluImmediate::kOperand;
       return fmt::format(" {} {}{}", name_or_number("operation", i.operation), describe(i.loops),
-                         i.use_imm || i.operation == AluOp::kRequant ? fmt::format(" imm={}", i.imm) : "");
+                         has_imm ? fmt::format(" imm={}", i.imm) : "");
+    }
     case Opcode::kSet:
       return fmt::format(" {} {}{}", name_or_number("setting", i.setting), i.values[0],
                          i.setting == Setting::kPadValue ? "" : fmt::format(",{}", i.values[1]));

@@ -40,19 +40,44 @@ class LayoutBuilder {
 #define LOOP_FIELD(name, bits) ADD_FIELD(#name, loops.name, bits, false)
 // NOLINTEND(bugprone-macro-parentheses)
 
+// The two fields that hold an opcode or an ALU operation. The second must be set last.
+template <auto kMember>
+struct EscapableNumber {
+  static int64_t get(const Instruction& i) { return static_cast<int64_t>(i.*kMember); }
+  static void set(Instruction& i, int64_t number) {
+    i.*kMember = static_cast<std::decay_t<decltype(i.*kMember)>>(number);
+  }
+
+  static Field first(std::string_view name) {
+    return {name, 0, 3, false, [](const Instruction& i) { return std::min<int64_t>(get(i), kEscape); }, set};
+  }
+  static Field second(std::string_view name) {
+    return {name,
+            0,
+            kEscapeBits,
+            false,
+            [](const Instruction& i) { return get(i) - kEscape; },
+            [](Instruction& i, int64_t rest) { set(i, kEscape + rest); }};
+  }
+};
+
+using OpcodeNumber = EscapableNumber<&Instruction::opcode>;
+using OperationNumber = EscapableNumber<&Instruction::operation>;
+
 // The one description of the instruction formats.
-std::vector<Field> describe_layout(const Config& config, Opcode opcode) {
+std::vector<Field> describe_layout(const Config& config, Opcode opcode, AluOp operation = {}) {
   const int uop_bits = config.log_depth(Memory::kUop);
   const int wgt_bits = config.log_depth(Memory::kWgt);
   const int inp_bits = config.log_depth(Memory::kInp);
   const int acc_bits = config.log_depth(Memory::kAcc);
 
   LayoutBuilder layout;
-  FIELD(opcode, 3);
+  layout.add(OpcodeNumber::first("opcode"));
   FIELD(pop_prev, 1);
   FIELD(pop_next, 1);
   FIELD(push_prev, 1);
   FIELD(push_next, 1);
+  if (is_escaped(opcode)) layout.add(OpcodeNumber::second("subopcode"));
 
   if (opcode == Opcode::kLoad || opcode == Opcode::kStore) {
     TRANSFER_FIELD(memory, 3);
@@ -84,9 +109,11 @@ std::vector<Field> describe_layout(const Config& config, Opcode opcode) {
     LOOP_FIELD(src_out, alu ? acc_bits : inp_bits);
     LOOP_FIELD(src_in, alu ? acc_bits : inp_bits);
     if (alu) {
-      FIELD(operation, 3);
+      // The escape is paid for with the top of the immediate, so that it fits wherever the base format does.
+      layout.add(OperationNumber::first("operation"));
       FIELD(use_imm, 1);
-      ADD_FIELD("imm", imm, 16, true);
+      ADD_FIELD("imm", imm, is_escaped(operation) ? 16 - kEscapeBits : 16, true);
+      if (is_escaped(operation)) layout.add(OperationNumber::second("suboperation"));
     } else {
       LOOP_FIELD(wgt_out, wgt_bits);
       LOOP_FIELD(wgt_in, wgt_bits);
@@ -97,21 +124,36 @@ std::vector<Field> describe_layout(const Config& config, Opcode opcode) {
 
 constexpr uint64_t low_bits(uint64_t value, int bits) { return value & ((uint64_t{1} << bits) - 1); }
 
-}  // namespace
-
-Encoding::Encoding(const Config& config)
-    : micro_op_(micro_op_layout(config)),
-      micro_op_bytes_(static_cast<int>(config.element_bytes(Memory::kUop))) {
-  for (size_t opcode = 0; opcode < layouts_.size(); ++opcode) {
-    layouts_[opcode] = describe_layout(config, static_cast<Opcode>(opcode));
-    const Field& last = layouts_[opcode].back();
-    if (last.offset + last.bits > 128) instruction_bytes_ = 32;
+void read_fields(const Words& words, std::span<const Field> fields, Instruction& instruction) {
+  for (const Field& field : fields) {
+    const auto raw = static_cast<int64_t>(
+        low_bits(words[field.offset / kWordBits] >> (field.offset % kWordBits), field.bits));
+    field.set(instruction, raw > field.max_value() ? raw - (int64_t{1} << field.bits) : raw);
   }
 }
 
-const Field& Encoding::field(Opcode opcode, std::string_view name) const {
-  const auto found = std::ranges::find(fields(opcode), name, &Field::name);
-  require(found != fields(opcode).end(), "{} has no field {}", name_of(opcode), name);
+}  // namespace
+
+Encoding::Encoding(const Config& config)
+    : escaped_alu_(describe_layout(config, Opcode::kAlu, AluOp{kEscape})),
+      micro_op_(micro_op_layout(config)),
+      micro_op_bytes_(static_cast<int>(config.element_bytes(Memory::kUop))) {
+  for (const Opcode opcode : named_values<Opcode>()) {
+    const Field& last = layouts_.emplace_back(describe_layout(config, opcode)).back();
+    if (last.offset + last.bits > 128) instruction_bytes_ = 32;
+  }
+  layouts_.push_back(describe_layout(config, static_cast<Opcode>(layouts_.size())));
+}
+
+std::span<const Field> Encoding::fields(Opcode opcode, AluOp operation) const {
+  if (opcode == Opcode::kAlu && is_escaped(operation)) return escaped_alu_;
+  return layouts_[std::min(static_cast<size_t>(opcode), layouts_.size() - 1)];
+}
+
+const Field& Encoding::field(Opcode opcode, std::string_view name, AluOp operation) const {
+  const std::span<const Field> format = fields(opcode, operation);
+  const auto found = std::ranges::find(format, name, &Field::name);
+  require(found != format.end(), "{} has no field {}", name_of(opcode), name);
   return *found;
 }
 
@@ -120,7 +162,7 @@ std::vector<std::byte> Encoding::encode(std::span<const Instruction> program) co
   for (size_t index = 0; index < program.size(); ++index) {
     const Instruction& instruction = program[index];
     Words words{};
-    for (const Field& field : fields(instruction.opcode)) {
+    for (const Field& field : fields(instruction.opcode, instruction.operation)) {
       const int64_t value = field.get(instruction);
       if (value < field.min_value() || value > field.max_value()) {
         fail("instruction {} ({}): {} is {}, outside {} to {}", index, name_of(instruction.opcode),
@@ -150,12 +192,10 @@ std::vector<std::byte> Encoding::encode(std::span<const MicroOp> micro_ops) cons
 Instruction Encoding::decode(const std::byte* bytes) const {
   Words words{};
   std::memcpy(words.data(), bytes, instruction_bytes_);
-  Instruction instruction;
-  for (const Field& field : layouts_[words[0] % layouts_.size()]) {
-    const auto raw = static_cast<int64_t>(
-        low_bits(words[field.offset / kWordBits] >> (field.offset % kWordBits), field.bits));
-    field.set(instruction, raw > field.max_value() ? raw - (int64_t{1} << field.bits) : raw);
-  }
+  Instruction instruction{.opcode = static_cast<Opcode>(words[0] & kEscape)};
+  if (is_escaped(instruction.opcode)) read_fields(words, layouts_.back(), instruction);
+  read_fields(words, fields(instruction.opcode), instruction);
+  if (is_escaped(instruction.operation)) read_fields(words, escaped_alu_, instruction);
   return instruction;
 }
 

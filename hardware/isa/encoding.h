@@ -10,6 +10,16 @@
 
 namespace vtakit {
 
+// The `opcode` and `operation` fields hold numbers below this one. For a larger number they hold this, and a
+// second field, `subopcode` or `suboperation`, holds the rest.
+inline constexpr int kEscape = 7;
+inline constexpr int kEscapeBits = 6;
+
+template <typename Enum>
+constexpr bool is_escaped(Enum number) {
+  return static_cast<int>(number) >= kEscape;
+}
+
 struct Field {
   std::string_view name;
   int offset;
@@ -31,9 +41,10 @@ class Encoding {
   int instruction_bytes() const { return instruction_bytes_; }
   int micro_op_bytes() const { return micro_op_bytes_; }
 
-  // From bit 0 upwards, starting with the opcode and the four token flags.
-  std::span<const Field> fields(Opcode opcode) const { return layouts_[static_cast<int>(opcode)]; }
-  const Field& field(Opcode opcode, std::string_view name) const;
+  // From bit 0 upwards, starting with the opcode and the four token flags. An escaped ALU operation has a
+  // format of its own, with a shorter immediate.
+  std::span<const Field> fields(Opcode opcode, AluOp operation = {}) const;
+  const Field& field(Opcode opcode, std::string_view name, AluOp operation = {}) const;
 
   // Fails, naming the field, on a value that does not fit.
   std::vector<std::byte> encode(std::span<const Instruction> program) const;
@@ -45,7 +56,8 @@ class Encoding {
   MicroOp decode_micro_op(const std::byte* bytes) const;
 
  private:
-  std::array<std::vector<Field>, 8> layouts_;
+  std::vector<std::vector<Field>> layouts_;  // by opcode; the last is for all that have no name
+  std::vector<Field> escaped_alu_;
   MicroOpLayout micro_op_;
   int instruction_bytes_ = 16;
   int micro_op_bytes_;

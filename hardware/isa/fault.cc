@@ -3,9 +3,16 @@
 #include <algorithm>
 
 #include "hardware/isa/disassembler.h"
+#include "support/text.h"
 
 namespace vtakit {
 namespace {
+
+// "5, REQUANT,"
+template <typename Enum>
+std::string number_and_name(Enum value) {
+  return fmt::format("{}, {},", static_cast<int>(value), name_of(value));
+}
 
 // The rules, applied to one instruction.
 class Checker {
@@ -14,37 +21,26 @@ class Checker {
       : config_(config), index_(index), instruction_(instruction) {}
 
   void check_opcode() const {
-    const Extensions& on = config_.extensions;
-    switch (instruction_.opcode) {
-      case Opcode::kLoad:
-      case Opcode::kStore:
-      case Opcode::kGemm:
-      case Opcode::kFinish:
-      case Opcode::kAlu: return;
-      case Opcode::kSet:
-        return need(on.requantize || on.pad_value, FaultCode::kUnknownOpcode, "5, SET,",
-                    "requantize or pad_value");
-      case Opcode::kGemmX:
-        return need(on.overwrite || on.depthwise, FaultCode::kUnknownOpcode, "6, GEMMX,",
-                    "overwrite or depthwise");
-    }
-    raise_unknown(FaultCode::kUnknownOpcode, instruction_.opcode);
+    const Opcode opcode = instruction_.opcode;
+    if (is_known(opcode, config_.extensions)) return;
+    if (extensions_of(opcode).empty()) raise_unknown(FaultCode::kUnknownOpcode, opcode);
+    raise_missing(FaultCode::kUnknownOpcode, number_and_name(opcode), extensions_of(opcode));
   }
 
   void check_operation() const {
-    const Extensions& on = config_.extensions;
     constexpr FaultCode kCode = FaultCode::kUnknownOperation;
     if (instruction_.opcode == Opcode::kAlu) {
-      if (instruction_.operation > AluOp::kLookup) raise_unknown(kCode, instruction_.operation);
-      if (instruction_.operation == AluOp::kRequant) need(on.requantize, kCode, "5, REQUANT,", "requantize");
-      if (instruction_.operation == AluOp::kLookup) need(on.lookup, kCode, "6, LOOKUP,", "lookup");
+      if (!is_listed(instruction_.operation)) raise_unknown(kCode, instruction_.operation);
+      const AluOperation& operation = alu_operation(instruction_.operation);
+      if (!operation.exists_with(config_.extensions))
+        raise_missing(kCode, number_and_name(operation.number), {&operation.extension, 1});
     } else if (instruction_.opcode == Opcode::kSet) {
       if (instruction_.setting > Setting::kClamp) raise_unknown(kCode, instruction_.setting);
-      if (instruction_.setting == Setting::kPadValue) need(on.pad_value, kCode, "PAD_VALUE", "pad_value");
-      if (instruction_.setting == Setting::kClamp) need(on.requantize, kCode, "CLAMP", "requantize");
+      if (instruction_.setting == Setting::kPadValue) need(&Extensions::pad_value, kCode, "PAD_VALUE");
+      if (instruction_.setting == Setting::kClamp) need(&Extensions::requantize, kCode, "CLAMP");
     } else if (instruction_.opcode == Opcode::kGemmX) {
-      if (instruction_.depthwise) need(on.depthwise, kCode, "the depthwise flag", "depthwise");
-      if (instruction_.overwrite) need(on.overwrite, kCode, "the overwrite flag", "overwrite");
+      if (instruction_.depthwise) need(&Extensions::depthwise, kCode, "the depthwise flag");
+      if (instruction_.overwrite) need(&Extensions::overwrite, kCode, "the overwrite flag");
     }
   }
 
@@ -55,7 +51,7 @@ class Checker {
     if ((instruction_.opcode == Opcode::kStore) != (memory == Memory::kOut)) {
       raise(kCode, fmt::format("{} cannot take {}", name_of(instruction_.opcode), name_of(memory)));
     }
-    if (memory == Memory::kTable) need(config_.extensions.lookup, kCode, "6, TABLE,", "lookup");
+    if (memory == Memory::kTable) need(&Extensions::lookup, kCode, "6, TABLE,");
   }
 
   void check_neighbours() const {
@@ -108,8 +104,15 @@ class Checker {
     raise(code, fmt::format("{} has no meaning", static_cast<int>(number)));
   }
 
-  void need(bool enabled, FaultCode code, std::string_view what, std::string_view extension) const {
-    if (!enabled) raise(code, fmt::format("{} needs {} among the config's EXTENSIONS", what, extension));
+  [[noreturn]] void raise_missing(FaultCode code, std::string_view what,
+                                  std::span<const ExtensionFlag> any_of) const {
+    std::vector<std::string> names;
+    for (const ExtensionFlag extension : any_of) names.emplace_back(name_of(extension));
+    raise(code, fmt::format("{} needs {} among the config's EXTENSIONS", what, join(names, " or ")));
+  }
+
+  void need(ExtensionFlag extension, FaultCode code, std::string_view what) const {
+    if (!(config_.extensions.*extension)) raise_missing(code, what, {&extension, 1});
   }
 
   const Config& config_;
@@ -197,8 +200,13 @@ MicroOp largest_fields(std::span<const MicroOp> micro_ops) {
 
 int source_rows(const Instruction& instruction) {
   if (instruction.is_gemm()) return instruction.reset ? 0 : 1;
-  if (instruction.operation == AluOp::kRequant) return 2;
-  return instruction.use_imm || instruction.operation == AluOp::kLookup ? 0 : 1;
+  const AluOperands& operands = alu_operation(instruction.operation).operands;
+  return instruction.use_imm && operands.immediate == AluImmediate::kReplacesSource ? 0
+                                                                                    : operands.source_rows;
+}
+
+bool reads_table(const Instruction& instruction) {
+  return instruction.opcode == Opcode::kAlu && alu_operation(instruction.operation).operands.table;
 }
 
 }  // namespace vtakit

@@ -62,5 +62,6 @@ MicroOp largest_fields(std::span<const MicroOp> micro_ops);
 
 // How many rows a step reads from its `src` index on: of INP for a GEMM, of ACC for the ALU.
 int source_rows(const Instruction& instruction);
+bool reads_table(const Instruction& instruction);
 
 }  // namespace vtakit

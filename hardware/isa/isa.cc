@@ -19,6 +19,22 @@ MicroOpLayout micro_op_layout(const Config& config) {
   return {acc_bits, std::max(acc_bits, config.log_depth(Memory::kInp)), config.log_depth(Memory::kWgt)};
 }
 
+std::span<const ExtensionFlag> extensions_of(Opcode opcode) {
+  static constexpr std::array kOfSet{&Extensions::requantize, &Extensions::pad_value};
+  static constexpr std::array kOfGemmX{&Extensions::overwrite, &Extensions::depthwise};
+  switch (opcode) {
+    case Opcode::kSet: return kOfSet;
+    case Opcode::kGemmX: return kOfGemmX;
+    default: return {};
+  }
+}
+
+bool is_known(Opcode opcode, const Extensions& on) {
+  const std::span<const ExtensionFlag> extensions = extensions_of(opcode);
+  if (extensions.empty()) return name_of(opcode) != "?";
+  return std::ranges::any_of(extensions, [&](ExtensionFlag extension) { return on.*extension; });
+}
+
 Unit unit_of(const Instruction& instruction) {
   const Memory memory = instruction.transfer.memory;
   switch (instruction.opcode) {
@@ -38,9 +54,7 @@ std::string_view name_of(Memory memory) {
   return pick(memory, {"UOP", "WGT", "INP", "ACC", "OUT", "ACC_8BIT", "TABLE"});
 }
 
-std::string_view name_of(AluOp operation) {
-  return pick(operation, {"MIN", "MAX", "ADD", "SHR", "MUL", "REQUANT", "LOOKUP"});
-}
+std::string_view name_of(AluOp operation) { return alu_operation(operation).name; }
 
 std::string_view name_of(Setting setting) { return pick(setting, {"PAD_VALUE", "CLAMP"}); }
 

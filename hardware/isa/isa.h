@@ -4,15 +4,17 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string_view>
+#include <vector>
 
 #include "hardware/config/config.h"
+#include "hardware/isa/alu.h"
 
 namespace vtakit {
 
 // A decoded instruction may hold numbers that these enums do not list.
 enum class Opcode : uint8_t { kLoad = 0, kStore = 1, kGemm = 2, kFinish = 3, kAlu = 4, kSet = 5, kGemmX = 6 };
-enum class AluOp : uint8_t { kMin = 0, kMax = 1, kAdd = 2, kShr = 3, kMul = 4, kRequant = 5, kLookup = 6 };
 enum class Setting : uint8_t { kPadValue = 0, kClamp = 1 };
 
 // The three modules, in the order that "prev" and "next" follow.
@@ -103,14 +105,14 @@ struct MicroOpLayout {
 
 MicroOpLayout micro_op_layout(const Config& config);
 
-// A lane of REQUANT's scale row holds an unsigned multiplier, and above it a right shift.
-inline constexpr int kRequantMultiplierBits = 16;
-inline constexpr int kRequantShiftBits = 6;
-
 // OUT and ACC_8BIT are ways into and out of ACC. Every other memory has a buffer of its own.
 constexpr Memory buffer_of(Memory memory) {
   return memory == Memory::kOut || memory == Memory::kAcc8Bit ? Memory::kAcc : memory;
 }
+
+// The extensions of which any one makes the opcode known. There are none for an opcode of the base ISA.
+std::span<const ExtensionFlag> extensions_of(Opcode opcode);
+bool is_known(Opcode opcode, const Extensions& on);
 
 // The module that runs an instruction. Unknown opcodes go to compute.
 Unit unit_of(const Instruction& instruction);
@@ -121,5 +123,13 @@ std::string_view name_of(Memory memory);
 std::string_view name_of(AluOp operation);
 std::string_view name_of(Setting setting);
 std::string_view name_of(Unit unit);
+
+// The values of one of those enums that have a name. They count up from zero.
+template <typename Enum>
+std::vector<Enum> named_values() {
+  std::vector<Enum> values;
+  while (name_of(static_cast<Enum>(values.size())) != "?") values.push_back(static_cast<Enum>(values.size()));
+  return values;
+}
 
 }  // namespace vtakit

@@ -37,15 +37,4 @@ inline int log_piece_bytes(const Config& config, Memory memory) {
   return std::min(config.log_bus_width - 3, config.log_element_bytes(memory) + log_banks(config, memory));
 }
 
-// The registers that an ALU step passes between reading ACC and writing it.
-constexpr int alu_stages(AluOp operation) {
-  switch (operation) {
-    case AluOp::kShr:
-    case AluOp::kLookup: return 2;
-    case AluOp::kMul: return 3;
-    case AluOp::kRequant: return 6;
-    default: return 1;
-  }
-}
-
 }  // namespace vtakit

@@ -31,13 +31,10 @@ constexpr Logic kPerLane{683, 231};
 // Each bank picks its element from the beat, and a read picks among the banks.
 constexpr Logic kPerBankedBit{0.33, 0};
 
-constexpr Logic kRequantizePerLane{520, 200};
-constexpr Logic kLookupPerLane{75, 0};
+// The extensions outside the ALU, whose operations have their costs in hardware/isa/alu.h.
 constexpr Logic kDepthwisePerWeight{5, 0};
 constexpr Logic kPadValuePerInput{1, 0.5};
 constexpr Logic kOverwritePerLane{16, 0};
-
-constexpr int kDspsPerLane = 3;
 
 // Up to this depth a memory is cheaper in LUTs.
 constexpr int kDeepestLutRam = 64;
@@ -107,12 +104,16 @@ Resources estimate_resources(const Config& config) {
   tally.add(kPerPartialSum, lanes * (groups + 1));
   tally.add(kPerOperand, weights + inputs);
   tally.add(kPerLane, lanes);
-  if (on.requantize) tally.add(kRequantizePerLane, lanes);
-  if (on.lookup) tally.add(kLookupPerLane, lanes);
+  int64_t dsps = config.macs_per_step() / 2;
+  for (const AluOperation& operation : kAluOperations) {
+    if (!operation.exists_with(on)) continue;
+    tally.add({1.0 * operation.cost.luts, 1.0 * operation.cost.flip_flops}, lanes);
+    dsps += int64_t{operation.cost.dsps} * lanes;
+  }
   if (on.depthwise) tally.add(kDepthwisePerWeight, weights);
   if (on.pad_value) tally.add(kPadValuePerInput, inputs);
   if (on.overwrite) tally.add(kOverwritePerLane, lanes);
-  return tally.total(config.macs_per_step() / 2 + kDspsPerLane * lanes);
+  return tally.total(dsps);
 }
 
 }  // namespace vtakit

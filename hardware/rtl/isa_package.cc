@@ -25,18 +25,23 @@ std::string camel_case(std::string_view name) {
   return result;
 }
 
-// The names of an enum whose values count up from zero.
 template <typename Enum>
 std::vector<std::string> names_of() {
   std::vector<std::string> names;
-  while (name_of(static_cast<Enum>(names.size())) != "?") {
-    names.push_back(camel_case(name_of(static_cast<Enum>(names.size()))));
-  }
+  for (const Enum value : named_values<Enum>()) names.push_back(camel_case(name_of(value)));
   return names;
 }
 
+// What a `casez` over a number's two fields matches it with.
+template <typename Enum>
+std::string pattern_of(Enum value) {
+  const int number = static_cast<int>(value);
+  const std::string rest = is_escaped(value) ? fmt::format("{:0{}b}", number - kEscape, kEscapeBits)
+                                             : std::string(kEscapeBits, '?');
+  return fmt::format("{}'b{:03b}_{}", 3 + kEscapeBits, std::min(number, kEscape), rest);
+}
+
 std::string type_of(const Field& field) {
-  if (field.name == "operation") return "alu_op_e";
   if (field.name == "opcode" || field.name == "memory" || field.name == "setting") {
     return fmt::format("{}_e", field.name);
   }
@@ -53,7 +58,8 @@ class PackageWriter {
     write_sizes();
     write_enums();
     write_formats();
-    write_alu_stages();
+    write_known_opcodes();
+    write_alu_operations();
     write_registers();
     line("endpackage");
     return std::move(text_);
@@ -114,9 +120,15 @@ class PackageWriter {
     const auto bits = [&](Opcode opcode, std::string_view field) {
       return encoding_.field(opcode, field).bits;
     };
-    enumeration("opcode_e", bits(Opcode::kLoad, "opcode"), "Op", names_of<Opcode>());
+    std::vector<std::string> opcodes = names_of<Opcode>();
+    for (size_t number = kEscape; number < opcodes.size(); ++number) {
+      line("  localparam logic [{}:0] Subop{} = {};", kEscapeBits - 1, opcodes[number], number - kEscape);
+    }
+    opcodes.resize(kEscape);
+    opcodes.emplace_back("Escape");
+    enumeration("opcode_e", bits(Opcode::kLoad, "opcode"), "Op", opcodes);
     enumeration("memory_e", bits(Opcode::kLoad, "memory"), "Mem", names_of<Memory>());
-    enumeration("alu_op_e", bits(Opcode::kAlu, "operation"), "Alu", names_of<AluOp>());
+    enumeration("alu_op_e", ceil_log2(kAluOperations.size()), "Alu", names_of<AluOp>());
     enumeration("setting_e", bits(Opcode::kSet, "setting"), "Set", names_of<Setting>());
     enumeration("unit_e", ceil_log2(kUnitCount), "Unit", names_of<Unit>());
     integer("Units", kUnitCount);
@@ -152,27 +164,72 @@ class PackageWriter {
     format("gemm_t", bits, encoding_.fields(Opcode::kGemm));
     format("gemmx_t", bits, encoding_.fields(Opcode::kGemmX));
     format("alu_t", bits, encoding_.fields(Opcode::kAlu));
+    format("escaped_alu_t", bits, encoding_.fields(Opcode::kAlu, AluOp{kEscape}));
     format("set_t", bits, encoding_.fields(Opcode::kSet));
+    format("escaped_t", bits, encoding_.fields(Opcode{kEscape + (1 << kEscapeBits) - 1}));
 
     const auto [dst, src, wgt] = micro_op_layout(config_);
     const std::array<Field, 3> fields{{{"dst", 0, dst}, {"src", dst, src}, {"wgt", dst + src, wgt}}};
     format("uop_t", 8 * encoding_.micro_op_bytes(), fields);
   }
 
-  void write_alu_stages() {
-    const std::vector<std::string> names = names_of<AluOp>();
-    int most = 0;
-    line("\n  function automatic logic [2:0] alu_stages(alu_op_e operation);");
-    line("    case (operation)");
-    for (size_t value = 0; value < names.size(); ++value) {
-      const int stages = alu_stages(static_cast<AluOp>(value));
-      most = std::max(most, stages);
-      if (stages > 1) line("      Alu{}: return 3'd{};", names[value], stages);
+  void write_known_opcodes() {
+    line("\n  function automatic logic is_known_opcode(opcode_e opcode, logic [{}:0] subopcode);",
+         kEscapeBits - 1);
+    line("    casez ({{opcode, subopcode}})");
+    for (const Opcode opcode : named_values<Opcode>()) {
+      if (is_known(opcode, config_.extensions))
+        line("      {}: return 1'b1;  // {}", pattern_of(opcode), name_of(opcode));
     }
-    line("      default: return 3'd1;");
+    line("      default: return 1'b0;");
     line("    endcase");
     line("  endfunction");
-    integer("MaxAluStages", most);
+  }
+
+  // The rows of kAluOperations that this config has.
+  void write_alu_operations() {
+    std::vector<AluOperation> operations;
+    int most_source_rows = 0;
+    for (const AluOperation& operation : kAluOperations) {
+      if (!operation.exists_with(config_.extensions)) continue;
+      operations.push_back(operation);
+      most_source_rows = std::max(most_source_rows, operation.operands.source_rows);
+    }
+
+    line("");
+    integer("MaxAluSourceRows", most_source_rows);
+    integer("MaxAluStages", kMaxAluStages);
+    line("  localparam logic [2:0] AluEscape = {};", kEscape);
+    line("  typedef logic [{}:0] alu_stages_t;", ceil_log2(kMaxAluStages + 1) - 1);
+
+    line("\n  typedef struct packed {{");
+    line("    logic known;");
+    line("    alu_op_e operation;");
+    line("    logic [1:0] source_rows;");
+    line("  }} decoded_alu_t;");
+
+    line("\n  function automatic decoded_alu_t decode_alu(logic [2:0] operation, logic [{}:0] suboperation,",
+         kEscapeBits - 1);
+    line("                                              logic use_imm);");
+    line("    casez ({{operation, suboperation}})");
+    for (const AluOperation& operation : operations) {
+      const bool replaceable = operation.operands.immediate == AluImmediate::kReplacesSource;
+      line("      {}: return '{{1'b1, Alu{}, {}2'd{}}};", pattern_of(operation.number),
+           camel_case(operation.name), replaceable ? "use_imm ? 2'd0 : " : "",
+           operation.operands.source_rows);
+    }
+    line("      default: return '{{1'b0, AluMin, 2'd0}};");
+    line("    endcase");
+    line("  endfunction");
+
+    line("\n  function automatic alu_stages_t alu_stages(alu_op_e operation);");
+    line("    case (operation)");
+    for (const AluOperation& operation : operations) {
+      if (operation.stages > 1) line("      Alu{}: return {};", camel_case(operation.name), operation.stages);
+    }
+    line("      default: return 1;");
+    line("    endcase");
+    line("  endfunction");
   }
 
   void write_registers() {

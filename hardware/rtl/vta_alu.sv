@@ -31,8 +31,8 @@ module vta_alu
 );
   typedef enum logic [1:0] {
     ReadNothing,
-    ReadSource,
-    ReadScale,
+    ReadA,  // acc[src]
+    ReadB,  // acc[src + 1]
     ReadDst
   } read_e;
 
@@ -42,8 +42,8 @@ module vta_alu
 
   // Choosing the read
 
-  acc_row_t dst, src, held_q, scale_row_q;
-  logic holding_q, scale_due_q;
+  acc_row_t dst, src, held_q, b_row_q;
+  logic holding_q, b_due_q;
   read_e read, arriving_q;
 
   assign dst = acc_row_t'(indices_i.dst);
@@ -59,11 +59,11 @@ module vta_alu
     acc_read_row_o = dst;
     if (!valid_i) begin
       read = ReadNothing;
-    end else if (HasRequantize && scale_due_q) begin
-      read = in_pipeline(scale_row_q) ? ReadNothing : ReadScale;
-      acc_read_row_o = scale_row_q;
+    end else if (MaxAluSourceRows > 1 && b_due_q) begin
+      read = in_pipeline(b_row_q) ? ReadNothing : ReadB;
+      acc_read_row_o = b_row_q;
     end else if (mode_i.source_rows != '0 && !(holding_q && held_q == src)) begin
-      read = in_pipeline(src) ? ReadNothing : ReadSource;
+      read = in_pipeline(src) ? ReadNothing : ReadA;
       acc_read_row_o = src;
     end else begin
       read = in_pipeline(dst) ? ReadNothing : ReadDst;
@@ -76,12 +76,12 @@ module vta_alu
   always_ff @(posedge clk_i) begin
     if (start_i) begin
       holding_q   <= 1'b0;
-      scale_due_q <= 1'b0;
+      b_due_q <= 1'b0;
     end else if (acc_read_o) begin
       held_q <= src;
-      scale_row_q <= src + 1'b1;
-      holding_q <= !(ready_o && (dst == src || (mode_i.source_rows[1] && dst == scale_row_q)));
-      scale_due_q <= read == ReadSource && mode_i.source_rows[1];
+      b_row_q <= src + 1'b1;
+      holding_q <= !(ready_o && (dst == src || (mode_i.source_rows[1] && dst == b_row_q)));
+      b_due_q <= read == ReadA && mode_i.source_rows[1];
     end
     arriving_q <= read;
   end
@@ -89,9 +89,9 @@ module vta_alu
   // The pipeline
 
   alu_op_e operation_q;
-  logic [2:0] stages_q;
+  alu_stages_t stages_q;
   logic signed [15:0] imm_q;
-  acc_element_t source_q, scale_q;
+  acc_element_t a_q, b_q;
 
   assign busy_o = valid_q != '0;
   assign acc_write_o = valid_q[stages_q];
@@ -102,7 +102,7 @@ module vta_alu
     else valid_q <= {valid_q[MaxAluStages-1:0] & ~(MaxAluStages'(1) << stages_q), ready_o};
     rows_q <= {rows_q[MaxAluStages-1:0], dst};
 
-    if (!rst_ni) stages_q <= 3'd1;
+    if (!rst_ni) stages_q <= 1;
     else if (valid_i && !busy_o) stages_q <= alu_stages(mode_i.operation);
 
     if (valid_i && !busy_o) begin
@@ -110,26 +110,26 @@ module vta_alu
       imm_q <= mode_i.imm;
     end
 
-    if (arriving_q == ReadSource) source_q <= acc_i;
-    else if (valid_i && !busy_o && mode_i.source_rows == '0) source_q <= {Lanes{sum_t'($signed(mode_i.imm))}};
-    if (arriving_q == ReadScale) scale_q <= acc_i;
+    if (arriving_q == ReadA) a_q <= acc_i;
+    else if (valid_i && !busy_o && mode_i.source_rows == '0) a_q <= {Lanes{sum_t'($signed(mode_i.imm))}};
+    if (arriving_q == ReadB) b_q <= acc_i;
   end
 
   for (genvar lane = 0; lane < Lanes; lane++) begin : g_lane
     vta_alu_lane u_lane (
         .clk_i,
-        .operation_i (operation_q),
-        .stage_i     (valid_q[MaxAluStages-1:0]),
-        .dst_i       (acc_i[lane]),
-        .source_i    (source_q[lane]),
-        .scale_i     (HasRequantize ? scale_q[lane] : '0),
-        .zero_point_i(imm_q),
+        .operation_i(operation_q),
+        .stage_i    (valid_q[MaxAluStages-1:0]),
+        .dst_i      (acc_i[lane]),
+        .a_i        (a_q[lane]),
+        .b_i        (MaxAluSourceRows > 1 ? b_q[lane] : '0),
+        .imm_i      (imm_q),
         .low_i,
         .high_i,
         .table_write_i,
         .table_row_i,
         .table_data_i,
-        .result_o    (acc_o[lane])
+        .result_o   (acc_o[lane])
     );
   end
 

@@ -1,5 +1,5 @@
-// One 32-bit lane of the ALU. An operation ends in the stage that alu_stages() gives, and all steps in the
-// pipeline belong to one instruction. MUL and REQUANT share three 16 x 16 multipliers.
+// One 32-bit lane of the ALU. hardware/isa/alu.h names the operands, and gives the stage in which each operation
+// ends. All steps in the pipeline belong to one instruction. MUL and REQUANT share three 16 x 16 multipliers.
 module vta_alu_lane
   import vta_isa_pkg::*;
   import vta_pkg::*;
@@ -9,9 +9,9 @@ module vta_alu_lane
     input alu_op_e                    operation_i,
     input logic    [MaxAluStages-1:0] stage_i,
     input sum_t                       dst_i,
-    input sum_t                       source_i,     // the immediate, or acc[src]
-    input sum_t                       scale_i,      // acc[src + 1]
-    input logic signed [15:0]         zero_point_i,
+    input sum_t                       a_i,          // acc[src], or the immediate that replaces it
+    input sum_t                       b_i,          // acc[src + 1]
+    input logic signed [15:0]         imm_i,
     input sum_t                       low_i,
     input sum_t                       high_i,       // not below low_i
 
@@ -63,7 +63,7 @@ module vta_alu_lane
           else result_o <= sum_t'(rounded_q);
         end
 
-        if (stage_i[4]) rounded_q <= quotient_q + wide_t'(zero_point_i) + wide_t'(round_up_q);
+        if (stage_i[4]) rounded_q <= quotient_q + wide_t'(imm_i) + wide_t'(round_up_q);
 
         if (stage_i[3]) begin : divide
           logic signed [48:0] halves;
@@ -96,12 +96,12 @@ module vta_alu_lane
       end
 
       if (stage_i[0]) begin
-        if (operation_i == AluAdd) result_o <= dst_i + source_i;
+        if (operation_i == AluAdd) result_o <= dst_i + a_i;
         if (operation_i == AluMin || operation_i == AluMax) begin
-          result_o <= (dst_i < source_i) == (operation_i == AluMin) ? dst_i : source_i;
+          result_o <= (dst_i < a_i) == (operation_i == AluMin) ? dst_i : a_i;
         end
-        value_q  <= requantizing ? dst_i + source_i : dst_i;
-        factor_q <= requantizing ? scale_i : source_i;
+        value_q  <= requantizing ? dst_i + a_i : dst_i;
+        factor_q <= requantizing ? b_i : a_i;
       end
     end
   end

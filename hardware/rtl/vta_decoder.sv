@@ -7,27 +7,31 @@ module vta_decoder
     output logic   finishes_o,
     output fault_e fault_o
 );
-  header_t   header;
-  transfer_t transfer;
-  gemm_t     gemm;
-  gemmx_t    gemmx;
-  alu_t      alu;
-  set_t      set;
+  escaped_t     header;
+  transfer_t    transfer;
+  gemm_t        gemm;
+  gemmx_t       gemmx;
+  escaped_alu_t alu;
+  set_t         set;
 
-  assign header = header_t'(insn_i);
+  // An escaped format differs from the plain one only in fields that are not read unless it applies.
+  assign header = escaped_t'(insn_i);
   assign transfer = transfer_t'(insn_i);
   assign gemm = gemm_t'(insn_i);
   assign gemmx = gemmx_t'(insn_i);
-  assign alu = alu_t'(insn_i);
+  assign alu = escaped_alu_t'(insn_i);
   assign set = set_t'(insn_i);
 
   assign finishes_o = header.opcode == OpFinish;
 
+  decoded_alu_t decoded_alu;
   logic known_opcode, known_operation, known_memory, has_loops, iterates;
+
+  assign decoded_alu  = decode_alu(alu.operation, alu.suboperation, alu.use_imm);
+  assign known_opcode = is_known_opcode(header.opcode, header.subopcode);
 
   always_comb begin
     unit_o = UnitCompute;
-    known_opcode = 1'b1;
     known_operation = 1'b1;
     known_memory = 1'b1;
     has_loops = 1'b0;
@@ -48,25 +52,21 @@ module vta_decoder
         iterates  = gemm.iter_out != '0 && gemm.iter_in != '0;
       end
       OpGemmx: begin
-        known_opcode = HasDepthwise || HasOverwrite;
         known_operation = (HasDepthwise || !gemmx.depthwise) && (HasOverwrite || !gemmx.overwrite);
         has_loops = 1'b1;
         iterates = gemmx.iter_out != '0 && gemmx.iter_in != '0;
       end
       OpAlu: begin
-        known_operation = alu.operation <= AluMul || (HasRequantize && alu.operation == AluRequant) ||
-            (HasLookup && alu.operation == AluLookup);
+        known_operation = decoded_alu.known;
         has_loops = 1'b1;
         iterates = alu.iter_out != '0 && alu.iter_in != '0;
       end
       OpSet: begin
         if (set.setting == SetPadValue) unit_o = UnitLoad;
-        known_opcode = HasPadValue || HasRequantize;
         known_operation = (HasPadValue && set.setting == SetPadValue) ||
             (HasRequantize && set.setting == SetClamp);
       end
-      OpFinish: ;
-      default:  known_opcode = 1'b0;
+      default: ;
     endcase
   end
 
@@ -89,5 +89,5 @@ module vta_decoder
   end
 
   logic unused_fields;
-  assign unused_fields = ^{header, transfer, gemm, gemmx, alu, set};
+  assign unused_fields = ^{header, transfer, gemm, gemmx, alu, set, decoded_alu};
 endmodule

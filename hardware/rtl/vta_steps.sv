@@ -34,16 +34,20 @@ module vta_steps
   } loops_t;
 
   function automatic loops_t decode(insn_t insn);
-    gemm_t  gemm;
-    gemmx_t gemmx;
-    alu_t   alu;
-    loops_t loops;
-    logic   unused_fields;
+    gemm_t        gemm;
+    gemmx_t       gemmx;
+    alu_t         alu;
+    escaped_alu_t escaped;
+    decoded_alu_t decoded;
+    loops_t       loops;
+    logic         unused_fields;
 
     gemm = gemm_t'(insn);
     gemmx = gemmx_t'(insn);
     alu = alu_t'(insn);
-    unused_fields = ^{gemm, gemmx, alu};
+    escaped = escaped_alu_t'(insn);
+    decoded = decode_alu(alu.operation, escaped.suboperation, alu.use_imm);
+    unused_fields = ^{gemm, gemmx, alu, escaped, decoded};
 
     loops = '0;
     loops.first_uop = gemm.uop_begin;
@@ -54,10 +58,9 @@ module vta_steps
       loops.outer = '{index_t'(alu.dst_out), index_t'(alu.src_out), '0};
       loops.inner = '{index_t'(alu.dst_in), index_t'(alu.src_in), '0};
       loops.mode.alu = 1'b1;
-      loops.mode.operation = alu.operation;
-      loops.mode.imm = alu.imm;
-      if (HasRequantize && alu.operation == AluRequant) loops.mode.source_rows = 2'd2;
-      else loops.mode.source_rows = {1'b0, !alu.use_imm && alu.operation != AluLookup};
+      loops.mode.operation = decoded.operation;
+      loops.mode.source_rows = decoded.source_rows;
+      loops.mode.imm = alu.operation == AluEscape ? 16'($signed(escaped.imm)) : alu.imm;
     end else begin
       // GEMMX differs from GEMM only in its flags and in a narrower iter_out.
       loops.iter_out = gemm.opcode == OpGemmx ? 14'(gemmx.iter_out) : gemm.iter_out;

@@ -107,7 +107,7 @@ void RaceChecker::check_store(const Transfer& transfer) {
 void RaceChecker::check_steps(const Instruction& instruction, std::span<const MicroOp> micro_ops) {
   for (int64_t row = instruction.loops.uop_begin; row < instruction.loops.uop_end; ++row)
     read(Memory::kUop, row);
-  if (instruction.opcode == Opcode::kAlu && instruction.operation == AluOp::kLookup) {
+  if (reads_table(instruction)) {
     for (int64_t row = 0; row < config_.depth(Memory::kTable); ++row) read(Memory::kTable, row);
   }
 

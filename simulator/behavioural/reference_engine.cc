@@ -1,9 +1,9 @@
 // The oracle. It is written to be compared with docs/isa.md, and gives no thought to speed.
-#include <algorithm>
 #include <array>
 #include <cstring>
 #include <vector>
 
+#include "hardware/isa/fault.h"
 #include "simulator/behavioural/engine.h"
 #include "simulator/behavioural/steps.h"
 
@@ -11,28 +11,6 @@ namespace vtakit::behavioural {
 namespace {
 
 int32_t wrap(int64_t value) { return static_cast<int32_t>(value); }
-
-int32_t shift_right(int64_t value, int64_t amount) {
-  if (amount >= 32) return value < 0 ? -1 : 0;
-  if (amount <= -32) return 0;
-  return wrap(amount >= 0 ? value >> amount : value << -amount);
-}
-
-// value / 2^shift to the nearest integer, ties to even.
-int64_t round_shifted(int64_t value, int shift) {
-  if (shift == 0) return value;
-  const int64_t below = value >> shift;
-  const uint64_t remainder = static_cast<uint64_t>(value) % (uint64_t{1} << shift);
-  const uint64_t half = uint64_t{1} << (shift - 1);
-  return remainder > half || (remainder == half && below % 2 != 0) ? below + 1 : below;
-}
-
-int32_t requantize(int64_t sum, int64_t bias, uint32_t scale, int64_t zero_point, Clamp clamp) {
-  const int64_t multiplier = scale % (1U << kRequantMultiplierBits);
-  const auto shift = static_cast<int>((scale >> kRequantMultiplierBits) % (1U << kRequantShiftBits));
-  const int64_t result = round_shifted(wrap(sum + bias) * multiplier, shift) + zero_point;
-  return wrap(std::min<int64_t>(std::max<int64_t>(result, clamp.low), clamp.high));
-}
 
 class ReferenceEngine : public Engine {
  public:
@@ -75,10 +53,19 @@ class ReferenceEngine : public Engine {
   }
 
   void alu(const Instruction& instruction, std::span<const MicroOp> micro_ops, Clamp clamp) override {
+    const AluOperation& operation = alu_operation(instruction.operation);
+    const int rows = source_rows(instruction);
+    const auto imm = static_cast<int32_t>(instruction.imm);
     for_each_step(config_, instruction, micro_ops, [&](const Step& step) {
       for (int b = 0; b < config_.batch(); ++b) {
         for (int o = 0; o < config_.block_out(); ++o) {
-          acc(step.dst, b, o) = alu_result(instruction, step, b, o, clamp);
+          acc(step.dst, b, o) = operation.compute({.dst = acc(step.dst, b, o),
+                                                   .a = rows > 0 ? acc(step.src, b, o) : imm,
+                                                   .b = rows > 1 ? acc(step.src + 1, b, o) : 0,
+                                                   .imm = imm,
+                                                   .low = clamp.low,
+                                                   .high = clamp.high,
+                                                   .table = table_.data()});
         }
       }
     });
@@ -104,24 +91,6 @@ class ReferenceEngine : public Engine {
     int32_t sum = 0;
     for (int k = 0; k < block_in; ++k) sum += inp(step.src, b, k) * wgt(step.wgt, o, k);
     return sum;
-  }
-
-  int32_t alu_result(const Instruction& instruction, const Step& step, int b, int o, Clamp clamp) {
-    const int64_t value = acc(step.dst, b, o);
-    const auto operand = [&]() -> int64_t {
-      return instruction.use_imm ? instruction.imm : acc(step.src, b, o);
-    };
-    switch (instruction.operation) {
-      case AluOp::kMin: return wrap(std::min(value, operand()));
-      case AluOp::kMax: return wrap(std::max(value, operand()));
-      case AluOp::kAdd: return wrap(value + operand());
-      case AluOp::kShr: return shift_right(value, operand());
-      case AluOp::kMul: return wrap(value * operand());
-      case AluOp::kRequant:
-        return requantize(value, acc(step.src, b, o), acc(step.src + 1, b, o), instruction.imm, clamp);
-      case AluOp::kLookup: return table_[static_cast<uint8_t>(value)];
-    }
-    return 0;
   }
 
   template <typename InDram, typename OnChip>

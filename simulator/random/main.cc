@@ -13,7 +13,7 @@ namespace vtakit {
 namespace {
 
 void compare_engines(uint64_t seed) {
-  const Config config = seed % 4 == 0 ? extended_config() : random_config(seed);
+  const Config config = seed % 4 == 0 ? Config{.extensions = all_extensions()} : random_config(seed);
   const RandomProgram program = random_program(config, seed);
   const auto run = [&](const SimulatorOptions& options) {
     Bytes window = program.window;

@@ -205,14 +205,20 @@ class Generator {
               .depthwise = on.depthwise && dice_.one_in(2),
               .overwrite = on.overwrite && dice_.one_in(2)};
     }
-    std::vector operations{AluOp::kMin, AluOp::kMax, AluOp::kAdd, AluOp::kShr, AluOp::kMul};
-    if (on.requantize) operations.insert(operations.end(), 2, AluOp::kRequant);
-    if (on.lookup) operations.push_back(AluOp::kLookup);
-    return {.opcode = Opcode::kAlu,
-            .reset = dice_.one_in(8),
-            .operation = operations[dice_.below(std::ssize(operations))],
-            .use_imm = dice_.one_in(2),
-            .imm = dice_.one_in(3) ? dice_.pick({-32768, -129, -1, 0, 127, 32767}) : dice_.between(-34, 34)};
+    // An operation of two source rows has more that can go wrong, and is drawn twice as often.
+    std::vector<AluOp> operations;
+    for (const AluOperation& operation : kAluOperations) {
+      if (operation.exists_with(on))
+        operations.insert(operations.end(), std::max(operation.operands.source_rows, 1), operation.number);
+    }
+    Instruction alu{.opcode = Opcode::kAlu,
+                    .reset = dice_.one_in(8),
+                    .operation = operations[dice_.below(std::ssize(operations))],
+                    .use_imm = dice_.one_in(2)};
+    const Field& imm = encoding_.field(Opcode::kAlu, "imm", alu.operation);
+    alu.imm = dice_.one_in(3) ? dice_.pick<int64_t>({imm.min_value(), -129, -1, 0, 127, imm.max_value()})
+                              : dice_.between(-34, 34);
+    return alu;
   }
 
   // Gives the instruction its loops and operands. Returns the rows that it may write.
@@ -245,7 +251,7 @@ class Generator {
     if (source_rows(instruction) > 0) touches.push_back({src_buffer, src, src + extent.src, false});
     if (instruction.opcode == Opcode::kAlu) {
       instruction.loops.wgt_out = instruction.loops.wgt_in = 0;
-      if (instruction.operation == AluOp::kLookup)
+      if (reads_table(instruction))
         touches.push_back({Memory::kTable, 0, config_.depth(Memory::kTable), false});
     } else if (instruction.depthwise) {
       const Range rows{wgt / config_.block_in(), ceil_div(wgt + extent.wgt, config_.block_in())};

@@ -70,7 +70,7 @@ class Pipeline {
   int source_rows_;
   int64_t now_ = 0;
   std::optional<int64_t> held_;
-  std::array<Write, alu_latency(AluOp::kRequant) - 1> writes_{};  // newest first
+  std::array<Write, alu_latency(kMaxAluStages) - 1> writes_{};  // newest first
 };
 
 // Whether no step reads as a source any row that a step writes.

@@ -11,7 +11,8 @@
 namespace vtakit::timing {
 
 // Cycles from a step's read of its `dst` row until a read would see its result.
-constexpr int alu_latency(AluOp operation) { return alu_stages(operation) + 2; }
+constexpr int alu_latency(int stages) { return stages + 2; }
+constexpr int alu_latency(AluOp operation) { return alu_latency(alu_operation(operation).stages); }
 
 class AluTiming {
  public:

@@ -41,7 +41,7 @@ TEST(Config, ClassicHasTheOriginalsDepths) {
 
 TEST(Config, KeysInAnyCaseAndNumbersInQuotesAreRead) {
   const Config config = parse(R"({"base": "Extended", "log_block": " 5", "Log_Batch": 1.0})");
-  EXPECT_EQ(summarize(config), "2x32x32, 64-bit bus, all extensions");
+  EXPECT_EQ(summarize(config), "2x32x32, 64-bit bus, extended ISA");
 }
 
 TEST(Config, SurvivesItsOwnJson) {
@@ -66,6 +66,28 @@ TEST(Config, ImpossibleValuesAreRefusedWithTheWayOut) {
   EXPECT_THAT(refusal(R"({"LOG_WGT_WIDTH": 2})"), HasSubstr("only 8-bit operands"));
   EXPECT_THAT(refusal(R"({"LOG_BLOCK": 7, "LOG_WGT_BUFF_SIZE": 14})"),
               AllOf(HasSubstr("LOG_WGT_BUFF_SIZE"), HasSubstr("to 15")));
+}
+
+TEST(Presets, KeepTheFingerprintsOfTheirRelease) {
+  EXPECT_EQ(fingerprint(load_config("classic")), 0x673ae276);
+  EXPECT_EQ(fingerprint(load_config("extended")), 0xa4db7df7);
+  EXPECT_EQ(config_to_json(load_config("extended"))["EXTENSIONS"].dump(),
+            R"(["requantize","pad_value","depthwise","lookup","overwrite"])");
+}
+
+TEST(Config, AllMeansEverySwitchAndIsWrittenAsTheirNames) {
+  const Json names = config_to_json(parse(R"({"EXTENSIONS": "all"})"))["EXTENSIONS"];
+  ASSERT_EQ(names.size(), kExtensionSwitches.size());
+  for (size_t i = 0; i < names.size(); ++i)
+    EXPECT_EQ(names[i].get<std::string>(), kExtensionSwitches[i].name);
+  EXPECT_EQ(sizeof(Extensions), kExtensionSwitches.size()) << "a member of Extensions has no switch";
+}
+
+TEST(Config, TheOriginalsNamesChangeABaseLikeOurs) {
+  const Config config =
+      with_keys(extended_config(), parse_json(R"({"log_block": 3, "LOG_BLOCK_OUT": 5, "HW_FREQ": 50})"));
+  EXPECT_EQ(summarize(config), "1x8x32, 64-bit bus, extended ISA");
+  EXPECT_EQ(config.clock_mhz, 50);
 }
 
 TEST(Config, TheFingerprintFollowsWhatProgramsDependOn) {

@@ -16,8 +16,9 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-constexpr std::array kOpcodes{Opcode::kLoad, Opcode::kStore, Opcode::kGemm, Opcode::kFinish,
-                              Opcode::kAlu,  Opcode::kSet,   Opcode::kGemmX};
+// The largest numbers, which stay without a meaning longest.
+constexpr Opcode kLastOpcode{70};
+constexpr AluOp kLastOperation{70};
 
 std::array<uint64_t, 2> words_of(const Instruction& instruction) {
   std::array<uint64_t, 2> words{};
@@ -49,6 +50,37 @@ TEST(Encoding, ANegativeImmediateFillsTheLastSixteenBits) {
   EXPECT_THAT(words_of(add), ElementsAre(4, 0xFFFE'A000'0000'0000));
 }
 
+TEST(Encoding, ALargerOpcodeFollowsTheTokens) {
+  EXPECT_THAT(words_of({.opcode = kLastOpcode, .push_next = true}), ElementsAre(7 | 1 << 6 | 63 << 7, 0));
+  EXPECT_THAT(error_of([] { words_of({.opcode = Opcode{71}}); }), HasSubstr("subopcode is 64"));
+}
+
+TEST(Encoding, ALargerOperationTakesTheTopOfTheImmediate) {
+  Instruction alu{.opcode = Opcode::kAlu, .operation = AluOp{7 + 5}, .imm = -2};
+  EXPECT_THAT(words_of(alu), ElementsAre(4, (7ULL << 44) | (0x3FEULL << 48) | (5ULL << 58)));
+  alu.imm = 512;
+  EXPECT_THAT(error_of([&] { words_of(alu); }), HasSubstr("imm is 512, outside -512 to 511"));
+}
+
+TEST(Encoding, NoExtensionMakesInstructionsLongerThanTheBaseFormatsDo) {
+  std::mt19937 random(1);
+  const auto between = [&](int low, int high) { return low + static_cast<int>(random() % (high - low + 1)); };
+  for (int draw = 0; draw < 500; ++draw) {
+    const Encoding encoding(Config{.log_uop_buff_size = between(10, 22),
+                                   .log_inp_buff_size = between(10, 22),
+                                   .log_wgt_buff_size = between(12, 22),
+                                   .log_acc_buff_size = between(10, 22),
+                                   .extensions = all_extensions()});
+    const auto bits_of = [&](Opcode opcode, AluOp operation = {}) {
+      const Field& last = encoding.fields(opcode, operation).back();
+      return last.offset + last.bits;
+    };
+    const int base_bits = std::max({bits_of(Opcode::kLoad), bits_of(Opcode::kGemm), bits_of(Opcode::kAlu)});
+    ASSERT_EQ(encoding.instruction_bytes(), base_bits > 128 ? 32 : 16);
+    ASSERT_LE(bits_of(Opcode::kAlu, kLastOperation), bits_of(Opcode::kAlu));
+  }
+}
+
 TEST(Encoding, FieldsWidenWhereTheOriginalsOverflow) {
   EXPECT_EQ(Encoding(extended_config()).instruction_bytes(), 16);
   EXPECT_EQ(Encoding(extended_config()).micro_op_bytes(), 4);
@@ -65,10 +97,13 @@ TEST(Encoding, AnyValuesThatFitComeBack) {
   std::mt19937_64 random(1);
   for (const Config& config : configs_past_the_original_fields()) {
     const Encoding encoding(config);
-    std::vector<Instruction> program(200);
+    std::vector<Instruction> program(400);
     for (Instruction& instruction : program) {
-      instruction.opcode = kOpcodes[random() % kOpcodes.size()];
-      for (const Field& field : encoding.fields(instruction.opcode).subspan(1)) {
+      instruction.opcode = static_cast<Opcode>(random() % (random() % 8 == 0 ? 71 : 8));
+      if (instruction.opcode == Opcode::kAlu)
+        instruction.operation = static_cast<AluOp>(random() % 2 == 0 ? random() % 8 : random() % 71);
+      for (const Field& field : encoding.fields(instruction.opcode, instruction.operation)) {
+        if (field.name.ends_with("opcode") || field.name.ends_with("operation")) continue;
         field.set(instruction, field.min_value() + static_cast<int64_t>(random() >> (64 - field.bits)));
       }
     }
@@ -90,7 +125,37 @@ TEST(Disassembler, ShowsOperandsAndTokens) {
                          .push_next = true,
                          .transfer = {Memory::kInp, 0, 256, 8, 56, 56, 1, 0, 1, 1}}),
             "LOAD INP sram=0 dram=256 size=8x56 stride=56 pad=1,0,1,1 [push_next]");
-  EXPECT_EQ(disassemble({.opcode = static_cast<Opcode>(7)}), "opcode=7");
+}
+
+TEST(Disassembler, ShowsANumberThatHasNoName) {
+  EXPECT_EQ(disassemble({.opcode = kLastOpcode}), "opcode=70");
+  EXPECT_EQ(disassemble({.opcode = Opcode::kAlu, .operation = kLastOperation, .use_imm = true, .imm = -3}),
+            "ALU operation=70 uops=0..0 loops=0x0 dst=0,0 src=0,0 imm=-3");
+}
+
+void expect_in_the_manual(const std::string& table) {
+  EXPECT_TRUE(read_text_file(source_dir() / "docs/isa.md").find("\n\n" + table + "\n") != std::string::npos)
+      << "docs/isa.md should hold:\n"
+      << table;
+}
+
+std::string describe(const AluOperands& operands) {
+  std::vector<std::string> names;
+  if (operands.source_rows > 0) names.emplace_back("`a`");
+  if (operands.source_rows > 1) names.emplace_back("`b`");
+  if (operands.immediate == AluImmediate::kOperand) names.emplace_back("`imm`");
+  if (operands.table) names.emplace_back("`table`");
+  return join(names, ", ") + (operands.immediate == AluImmediate::kReplacesSource ? " or `imm`" : "");
+}
+
+TEST(Manual, ShowsEveryAluOperation) {
+  std::string table = "| Operation | Extension | Reads | Stages | Result |\n|---|---|---|---|---|\n";
+  for (const AluOperation& row : kAluOperations) {
+    table += fmt::format("| {} {} | {} | {} | {} | {} |\n", static_cast<int>(row.number), row.name,
+                         row.extension != nullptr ? fmt::format("`{}`", name_of(row.extension)) : "",
+                         describe(row.operands), row.stages, row.meaning);
+  }
+  expect_in_the_manual(table);
 }
 
 TEST(Manual, ShowsTheLayoutsThatTheEncoderUses) {
@@ -105,13 +170,14 @@ TEST(Manual, ShowsTheLayoutsThatTheEncoderUses) {
   };
   const auto header = encoding.fields(Opcode::kFinish);
   std::string table = "| Opcode | Fields |\n|---|---|\n" + row("all", header);
-  for (const Opcode opcode : kOpcodes) {
+  for (const Opcode opcode : named_values<Opcode>()) {
     table += row(fmt::format("{} {}", static_cast<int>(opcode), name_of(opcode)),
                  encoding.fields(opcode).subspan(header.size()));
   }
-  EXPECT_TRUE(read_text_file(source_dir() / "docs/isa.md").find(table) != std::string::npos)
-      << "docs/isa.md should hold:\n"
-      << table;
+  table +=
+      row("4 ALU, from operation 7 on", encoding.fields(Opcode::kAlu, kLastOperation).subspan(header.size()));
+  table += row("7 and above", encoding.fields(kLastOpcode).subspan(header.size()));
+  expect_in_the_manual(table);
 }
 
 }  // namespace

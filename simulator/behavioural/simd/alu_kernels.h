@@ -1,8 +1,11 @@
 // The ALU's operations. Lanes never mix, and each lane takes its steps in the ISA's order, so hazards need no
 // thought.
 //
-// An operation is two functions: `prepare` turns a source vector into an operand, and `apply` combines that
-// with the destination. They are apart so that an operand shared by many steps is prepared once.
+// An operation runs as its row of hardware/isa/alu.h says, in a loop over the lanes that the compiler
+// vectorises. Only those that it cannot have a kernel of their own.
+//
+// A kernel is two functions: `prepare` turns a source vector into an operand, and `apply` combines that with
+// the destination. They are apart so that an operand shared by many steps is prepared once.
 #pragma once
 
 #include "simulator/behavioural/simd/kernels.h"
@@ -15,17 +18,9 @@ class AluKernels {
  public:
   static void sweep(const Buffers& buffers, const Instruction& instruction,
                     std::span<const MicroOp> micro_ops, Clamp clamp) {
-    const AluKernels alu(buffers, instruction, micro_ops);
+    const AluKernels alu(buffers, instruction, micro_ops, clamp);
     if (instruction.opcode != Opcode::kAlu) return alu.unary([](Words) { return Words{}; });
-    switch (instruction.operation) {
-      case AluOp::kMin: return alu.binary([](Words a, Words b) { return lesser(a, b); });
-      case AluOp::kMax: return alu.binary([](Words a, Words b) { return greater(a, b); });
-      case AluOp::kAdd: return alu.binary([](Words a, Words b) { return a + b; });
-      case AluOp::kMul: return alu.binary([](Words a, Words b) { return a * b; });
-      case AluOp::kShr: return alu.shift();
-      case AluOp::kRequant: return alu.requantize(clamp);
-      case AluOp::kLookup: return alu.look_up(reinterpret_cast<const int32_t*>(buffers.table));
-    }
+    alu.dispatch(std::make_index_sequence<kAluOperations.size()>());
   }
 
  private:
@@ -34,11 +29,58 @@ class AluKernels {
   using Floats = Vector<float, kLanes>;
   using Doubles = Vector<double, kLanes / 2>;
 
-  AluKernels(const Buffers& buffers, const Instruction& instruction, std::span<const MicroOp> micro_ops)
+  AluKernels(const Buffers& buffers, const Instruction& instruction, std::span<const MicroOp> micro_ops,
+             Clamp clamp)
       : instruction_(instruction),
         micro_ops_(micro_ops),
+        clamp_(clamp),
+        table_(buffers.table),
         acc_(reinterpret_cast<Words*>(buffers.acc)),
         row_vectors_(buffers.batch * buffers.block_out / kLanes) {}
+
+  template <size_t... kNumber>
+  void dispatch(std::index_sequence<kNumber...> /*numbers*/) const {
+    ((instruction_.operation == AluOp{kNumber} ? execute<AluOp{kNumber}>() : void()), ...);
+  }
+
+  template <AluOp kOperation>
+  void execute() const {
+    if constexpr (kOperation == AluOp::kShr) {
+      shift();
+    } else if constexpr (kOperation == AluOp::kRequant) {
+      requantize();
+    } else if constexpr (kOperation == AluOp::kLookup) {
+      look_up();
+    } else {
+      constexpr AluOperands kOperands = alu_operation(kOperation).operands;
+      if constexpr (kOperands.immediate == AluImmediate::kReplacesSource) {
+        if (instruction_.use_imm) return lane_by_lane<kOperation, 0>();
+      }
+      lane_by_lane<kOperation, kOperands.source_rows>();
+    }
+  }
+
+  template <AluOp kOperation, int kSourceRows>
+  void lane_by_lane() const {
+    struct Sources {
+      Words a;
+      Words b;
+    };
+    const auto prepare = [imm = immediate(), next_row = row_vectors_](const Words* source) {
+      return Sources{kSourceRows > 0 ? source[0] : imm, kSourceRows > 1 ? source[next_row] : Words{}};
+    };
+    const auto imm = static_cast<int32_t>(instruction_.imm);
+    const auto* table = reinterpret_cast<const int8_t*>(table_);
+    run<kSourceRows>(prepare, [imm, table, clamp = clamp_](Words values, const Sources& sources) {
+      constexpr auto kCompute = alu_operation(kOperation).compute;
+      Words results;
+      for (int lane = 0; lane < kLanes; ++lane) {
+        results[lane] =
+            kCompute({values[lane], sources.a[lane], sources.b[lane], imm, clamp.low, clamp.high, table});
+      }
+      return results;
+    });
+  }
 
   Words immediate() const { return Words{} + static_cast<int32_t>(instruction_.imm); }
 
@@ -65,13 +107,14 @@ class AluKernels {
     });
   }
 
-  void look_up(const int32_t* table) const {
+  void look_up() const {
+    const auto* table = reinterpret_cast<const int32_t*>(table_);
     unary([=](Words value) { return Isa::look_up(table, value >> 2 & 63) << (~value & 3) * 8 >> 24; });
   }
 
   // A 32-bit sum times a 16-bit multiplier times a power of two is exact in a double, so only the last step
   // rounds: adding 1.5 * 2^52 leaves the nearest integer, ties to even, in the low word.
-  void requantize(Clamp clamp) const {
+  void requantize() const {
     struct Scale {
       Words bias;
       Halves factors;
@@ -82,8 +125,8 @@ class AluKernels {
       const auto power_of_two = bits_as<Floats>((127 - shift) << 23);
       return Scale{*source, to_doubles(__builtin_convertvector(multiplier, Floats) * power_of_two)};
     };
-    const Doubles low = Doubles{} + static_cast<double>(clamp.low - instruction_.imm);
-    const Doubles high = Doubles{} + static_cast<double>(clamp.high - instruction_.imm);
+    const Doubles low = Doubles{} + static_cast<double>(clamp_.low - instruction_.imm);
+    const Doubles high = Doubles{} + static_cast<double>(clamp_.high - instruction_.imm);
     run<2>(prepare, [=, zero_point = immediate()](Words value, const Scale& scale) {
       const auto round = [&](Doubles exact) {
         return bits_as<Words>(lesser(greater(exact, low), high) + 0x1.8p52);
@@ -106,9 +149,10 @@ class AluKernels {
     return {__builtin_bit_cast(Halves, wide)};
   }
 
-  // Each step reads kSourceRows rows from its `src` on.
+  // Each step reads kSourceRows rows from its `src` on. Flattened, so that it leaves no copy of an
+  // operation's function that needs this instruction set.
   template <int kSourceRows, typename Prepare, typename Apply>
-  [[gnu::noinline]] void run(Prepare prepare, Apply apply) const {
+  [[gnu::noinline, gnu::flatten]] void run(Prepare prepare, Apply apply) const {
     const Loops& loops = instruction_.loops;
     for (int64_t outer = 0; outer < loops.iter_out; ++outer) {
       const auto dst = static_cast<ptrdiff_t>(outer * loops.dst_out);
@@ -162,6 +206,8 @@ class AluKernels {
 
   const Instruction& instruction_;
   std::span<const MicroOp> micro_ops_;
+  Clamp clamp_;
+  const std::byte* table_;
   Words* acc_;
   ptrdiff_t row_vectors_;
 };

@@ -32,8 +32,14 @@ FaultCode fault_of(const Instruction& instruction, MicroOp micro_op = {},
 }
 
 TEST(Faults, NumbersWithoutAMeaning) {
-  EXPECT_EQ(fault_of({.opcode = Opcode{7}}), kUnknownOpcode);
-  EXPECT_EQ(fault_of(alu(AluOp{7})), kUnknownOperation);
+  for (int number = 0; number <= 70; ++number) {
+    if (number >= std::ssize(named_values<Opcode>())) {
+      EXPECT_EQ(fault_of({.opcode = static_cast<Opcode>(number)}), kUnknownOpcode) << number;
+    }
+    if (number >= std::ssize(kAluOperations)) {
+      EXPECT_EQ(fault_of(alu(static_cast<AluOp>(number))), kUnknownOperation) << number;
+    }
+  }
   EXPECT_EQ(fault_of(set(Setting{2}, 0)), kUnknownOperation);
   EXPECT_EQ(fault_of(load(Memory{7}, 0, 0, 1)), kUnknownMemory);
   EXPECT_EQ(fault_of(load(Memory::kOut, 0, 0, 1)), kUnknownMemory);
@@ -43,7 +49,7 @@ TEST(Faults, NumbersWithoutAMeaning) {
 TEST(Faults, EachExtensionNeedsItsOwnSwitch) {
   struct Case {
     Instruction instruction;
-    bool Extensions::* needed;
+    ExtensionFlag needed;
     FaultCode without_it;
     FaultCode on_classic;
   };

@@ -32,11 +32,11 @@ TEST(RandomPrograms, DependOnlyOnTheirSeed) {
 TEST(RandomPrograms, UseEveryOperation) {
   std::set<std::string> seen;
   for (int seed = 0; seed < 10; ++seed) {
-    for (const Instruction& i : random_program(extended_config(), seed).instructions) {
+    for (const Instruction& i : random_program({.extensions = all_extensions()}, seed).instructions) {
       seen.emplace(name_of(i.opcode));
       if (i.transfer.x_size > 0) seen.emplace(name_of(i.transfer.memory));
-      if (i.opcode == Opcode::kAlu) seen.emplace(name_of(i.operation));
-      if (i.opcode == Opcode::kSet) seen.emplace(name_of(i.setting));
+      if (i.opcode == Opcode::kAlu) seen.insert(fmt::format("ALU {}", name_of(i.operation)));
+      if (i.opcode == Opcode::kSet) seen.insert(fmt::format("SET {}", name_of(i.setting)));
       if (i.depthwise) seen.emplace("depthwise");
       if (i.overwrite) seen.emplace("overwrite");
       if (i.is_gemm() && i.reset) seen.emplace("reset");
@@ -44,10 +44,14 @@ TEST(RandomPrograms, UseEveryOperation) {
       if (i.transfer.x_size > 0 && i.transfer.x_pad_before == 15) seen.emplace("widest pad");
     }
   }
-  EXPECT_THAT(seen, testing::UnorderedElementsAre(
-                        "LOAD", "STORE", "GEMM", "FINISH", "ALU", "SET", "GEMMX", "UOP", "WGT", "INP", "ACC",
-                        "OUT", "ACC_8BIT", "TABLE", "MIN", "MAX", "ADD", "SHR", "MUL", "REQUANT", "LOOKUP",
-                        "PAD_VALUE", "CLAMP", "depthwise", "overwrite", "reset", "no steps", "widest pad"));
+  std::set<std::string> expected{"depthwise", "overwrite", "reset", "no steps", "widest pad"};
+  for (const Opcode opcode : named_values<Opcode>()) expected.emplace(name_of(opcode));
+  for (const Memory memory : named_values<Memory>()) expected.emplace(name_of(memory));
+  for (const AluOp operation : named_values<AluOp>())
+    expected.insert(fmt::format("ALU {}", name_of(operation)));
+  for (const Setting setting : named_values<Setting>())
+    expected.insert(fmt::format("SET {}", name_of(setting)));
+  EXPECT_EQ(seen, expected);
 }
 
 TEST(RandomConfigs, SpanEveryBlockSizeAndBothEncodings) {

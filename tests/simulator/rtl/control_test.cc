@@ -49,8 +49,11 @@ Instruction with(Instruction instruction, bool Instruction::* flag) {
 Instruction set(Setting setting) { return {.opcode = Opcode::kSet, .setting = setting}; }
 
 TEST(Faults, UnknownNumbersAreReportedAtTheirInstruction) {
-  expect_fault("tiny", {.opcode = Opcode{7}}, kUnknownOpcode);
-  expect_fault("tiny", alu(AluOp{7}, {}), kUnknownOperation);
+  // The first that is free, one that takes the second field's top bit, and the last.
+  for (const size_t number : {named_values<Opcode>().size(), size_t{7 + 32}, size_t{70}})
+    expect_fault("tiny", {.opcode = static_cast<Opcode>(number)}, kUnknownOpcode);
+  for (const size_t number : {kAluOperations.size(), size_t{7 + 32}, size_t{70}})
+    expect_fault("tiny", alu(static_cast<AluOp>(number), {}), kUnknownOperation);
   expect_fault("tiny", set(Setting{2}), kUnknownOperation);
   expect_fault("tiny", load({Memory{7}, 0, 0, 1, 1}), kUnknownMemory);
   expect_fault("tiny", load({kOut, 0, 0, 1, 1}), kUnknownMemory);

@@ -1,0 +1,173 @@
+// The ALU's operations, one row each. Their encoding and legality, the simulator, the timing model, the
+// random programs, the resource estimate, the RTL's package, Python's names and the manual's table all come
+// from here. docs/extending.md adds a row.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "hardware/config/config.h"
+
+namespace vtakit {
+
+// A decoded instruction may hold a number that is not listed.
+enum class AluOp : uint8_t {
+  kMin = 0,
+  kMax = 1,
+  kAdd = 2,
+  kShr = 3,
+  kMul = 4,
+  kRequant = 5,
+  kLookup = 6,
+};
+
+// What one lane sees in one step. Whatever the operation's AluOperands leave out is unspecified.
+struct AluInputs {
+  int32_t dst;
+  int32_t a;  // acc[src], or the immediate that replaces it
+  int32_t b;  // acc[src + 1]
+  int32_t imm;
+  int32_t low;  // the bounds of SET CLAMP
+  int32_t high;
+  const int8_t* table;
+};
+
+enum class AluImmediate : uint8_t {
+  kUnused,
+  kReplacesSource,  // where `use_imm` is set
+  kOperand,         // whatever `use_imm` holds
+};
+
+// What a step reads beside its `dst` row.
+struct AluOperands {
+  int source_rows = 0;  // from `src` on; at most two
+  AluImmediate immediate = AluImmediate::kUnused;
+  bool table = false;
+};
+
+inline constexpr AluOperands kRowOrImmediate{.source_rows = 1, .immediate = AluImmediate::kReplacesSource};
+
+// What an operation adds to each lane on a Xilinx 7-series FPGA. The logic of the base operations is shared,
+// and counts as the lane's own.
+struct AluCost {
+  int luts = 0;
+  int flip_flops = 0;
+  int dsps = 0;
+};
+
+struct AluOperation {
+  AluOp number;
+  std::string_view name;
+  ExtensionFlag extension = nullptr;  // none in the base ISA
+  AluOperands operands;
+  int stages = 1;  // the registers that a step passes between reading ACC and writing it
+  AluCost cost;
+  std::string_view meaning;  // in Markdown, for docs/isa.md
+  int32_t (*compute)(const AluInputs&) = nullptr;
+
+  constexpr bool exists_with(const Extensions& on) const { return extension == nullptr || on.*extension; }
+};
+
+// A lane of REQUANT's scale row holds an unsigned multiplier, and above it a right shift.
+inline constexpr int kRequantMultiplierBits = 16;
+inline constexpr int kRequantShiftBits = 6;
+
+namespace alu_arithmetic {
+
+constexpr int32_t add(uint32_t a, uint32_t b) { return static_cast<int32_t>(a + b); }
+constexpr int32_t multiply(uint32_t a, uint32_t b) { return static_cast<int32_t>(a * b); }
+
+constexpr int32_t shift_right(int32_t value, int32_t amount) {
+  if (amount <= -32) return 0;
+  return amount >= 0 ? value >> std::min(amount, 31) : value << -amount;
+}
+
+// value / 2^shift to the nearest integer, ties to even.
+constexpr int64_t round_shifted(int64_t value, int shift) {
+  if (shift == 0) return value;
+  const int64_t below = value >> shift;
+  const uint64_t remainder = static_cast<uint64_t>(value) % (uint64_t{1} << shift);
+  const uint64_t half = uint64_t{1} << (shift - 1);
+  return remainder > half || (remainder == half && below % 2 != 0) ? below + 1 : below;
+}
+
+constexpr int32_t requantize(const AluInputs& in) {
+  const int64_t multiplier = in.b & ((1 << kRequantMultiplierBits) - 1);
+  const int shift = in.b >> kRequantMultiplierBits & ((1 << kRequantShiftBits) - 1);
+  const int64_t result = round_shifted(add(in.dst, in.a) * multiplier, shift) + in.imm;
+  return static_cast<int32_t>(std::min<int64_t>(std::max<int64_t>(result, in.low), in.high));
+}
+
+}  // namespace alu_arithmetic
+
+// In the order of their numbers, which never change once released.
+inline constexpr std::array kAluOperations{
+    AluOperation{.number = AluOp::kMin,
+                 .name = "MIN",
+                 .operands = kRowOrImmediate,
+                 .meaning = "`min(dst, a)`",
+                 .compute = [](const AluInputs& in) { return std::min(in.dst, in.a); }},
+    AluOperation{.number = AluOp::kMax,
+                 .name = "MAX",
+                 .operands = kRowOrImmediate,
+                 .meaning = "`max(dst, a)`",
+                 .compute = [](const AluInputs& in) { return std::max(in.dst, in.a); }},
+    AluOperation{.number = AluOp::kAdd,
+                 .name = "ADD",
+                 .operands = kRowOrImmediate,
+                 .meaning = "The low 32 bits of `dst + a`",
+                 .compute = [](const AluInputs& in) { return alu_arithmetic::add(in.dst, in.a); }},
+    AluOperation{.number = AluOp::kShr,
+                 .name = "SHR",
+                 .operands = kRowOrImmediate,
+                 .stages = 2,
+                 .meaning =
+                     "`dst >> a`, arithmetic; a negative amount shifts left. By 32 or more, a right shift "
+                     "leaves the sign and a left shift zero.",
+                 .compute = [](const AluInputs& in) { return alu_arithmetic::shift_right(in.dst, in.a); }},
+    AluOperation{.number = AluOp::kMul,
+                 .name = "MUL",
+                 .operands = kRowOrImmediate,
+                 .stages = 3,
+                 .cost = {.dsps = 3},
+                 .meaning = "The low 32 bits of `dst * a`",
+                 .compute = [](const AluInputs& in) { return alu_arithmetic::multiply(in.dst, in.a); }},
+    AluOperation{.number = AluOp::kRequant,
+                 .name = "REQUANT",
+                 .extension = &Extensions::requantize,
+                 .operands = {.source_rows = 2, .immediate = AluImmediate::kOperand},
+                 .stages = 6,
+                 .cost = {.luts = 520, .flip_flops = 200},
+                 .meaning =
+                     "`min(max(round((dst + a) * multiplier / 2^shift) + imm, low), high)`. `b` holds the "
+                     "unsigned `multiplier` in bits 0 to 15, and `shift` in bits 16 to 21. `dst + a` wraps "
+                     "to 32 bits; the rest is exact, and ties round to even.",
+                 .compute = alu_arithmetic::requantize},
+    AluOperation{.number = AluOp::kLookup,
+                 .name = "LOOKUP",
+                 .extension = &Extensions::lookup,
+                 .operands = {.table = true},
+                 .stages = 2,
+                 .cost = {.luts = 75},
+                 .meaning = "`table[dst mod 256]`, sign-extended",
+                 .compute = [](const AluInputs& in) { return int32_t{in.table[in.dst & 255]}; }},
+};
+
+static_assert(std::ranges::all_of(kAluOperations, [](const AluOperation& row) {
+  return static_cast<int>(row.number) == &row - kAluOperations.data() && row.operands.source_rows <= 2;
+}));
+
+inline constexpr int kMaxAluStages = std::ranges::max(kAluOperations, {}, &AluOperation::stages).stages;
+
+constexpr bool is_listed(AluOp number) { return static_cast<size_t>(number) < kAluOperations.size(); }
+
+// What the disassembler and the timing model assume of a number that is not listed. It never runs.
+inline constexpr AluOperation kUnlistedAluOperation{.name = "?", .operands = kRowOrImmediate};
+
+constexpr const AluOperation& alu_operation(AluOp number) {
+  return is_listed(number) ? kAluOperations[static_cast<size_t>(number)] : kUnlistedAluOperation;
+}
+
+}  // namespace vtakit
