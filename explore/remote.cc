@@ -1,16 +1,17 @@
 #include "explore/remote.h"
 
-#include <spawn.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstring>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <sstream>
 
 #include "explore/journal.h"
 #include "support/environment.h"
+#include "support/file_descriptor.h"
+#include "support/process.h"
 
 namespace vtakit::explore {
 namespace {
@@ -28,18 +29,11 @@ class Bridge {
   explicit Bridge(const std::string& scheduler) {
     if (scheduler != "-") start_python(scheduler);
   }
-  Bridge(const Bridge&) = delete;
-  Bridge& operator=(const Bridge&) = delete;
-  ~Bridge() {
-    if (python_ == 0) return;
-    close(socket_);
-    waitpid(python_, nullptr, 0);
-  }
 
   // A bridge that has gone is noticed by receive(), which can also read why.
   void send(std::string_view text) const {
     for (ssize_t sent = 0; !text.empty() && (sent >= 0 || errno == EINTR);) {
-      sent = ::send(socket_, text.data(), text.size(), MSG_NOSIGNAL);
+      sent = ::send(socket(), text.data(), text.size(), MSG_NOSIGNAL);
       text.remove_prefix(std::max<ssize_t>(sent, 0));
     }
   }
@@ -47,7 +41,7 @@ class Bridge {
   Json receive() {
     while (unread_.find('\n') == std::string::npos) {
       std::array<char, 4096> block{};
-      const ssize_t count = recv(socket_, block.data(), block.size(), 0);
+      const ssize_t count = recv(socket(), block.data(), block.size(), 0);
       if (count < 0 && errno == EINTR) continue;
       require(count > 0, "the link to Dask broke; run the sweep again to resume it");
       unread_.append(block.data(), count);
@@ -65,26 +59,25 @@ class Bridge {
 #include "dask_bridge.inc"
     };
     const std::string python = variable_or("VTAKIT_PYTHON", "python3");
-    const char* const words[] = {python.c_str(), "-c", files[0].second, scheduler.c_str(), nullptr};
 
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
       fail("cannot make a socket: {}", std::strerror(errno));
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
-    const int error =
-        posix_spawnp(&python_, words[0], &actions, nullptr, const_cast<char* const*>(words), environ);
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    socket_ = ends[0];
-    if (error == 0) return;
-    close(socket_);
-    fail("cannot start {}: {}. Set VTAKIT_PYTHON to a Python that has Dask", words[0], std::strerror(error));
+    own_end_ = FileDescriptor(ends[0]);
+    const FileDescriptor far_end(ends[1]);
+    try {
+      python_.emplace(Words{python, "-c", files[0].second, scheduler},
+                      ProcessOptions{.input = far_end.get()});
+    } catch (const Error& error) {
+      fail("{}. Set VTAKIT_PYTHON to a Python that has Dask", error.what());
+    }
   }
 
-  int socket_ = STDIN_FILENO;
-  pid_t python_ = 0;
+  int socket() const { return python_ ? own_end_.get() : STDIN_FILENO; }
+
+  // In this order, the socket closes first, which tells Python to end.
+  std::optional<Process> python_;
+  FileDescriptor own_end_;
   std::string unread_;
 };
 

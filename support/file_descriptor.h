@@ -18,6 +18,8 @@ namespace vtakit {
 class FileDescriptor {
  public:
   FileDescriptor() = default;
+  // Takes over what a system call returned.
+  explicit FileDescriptor(int number) : number_(number) {}
   // On failure it is not open, and errno says why.
   FileDescriptor(const std::filesystem::path& path, int flags)
       : number_(::open(path.c_str(), flags | O_CLOEXEC, 0666)) {}

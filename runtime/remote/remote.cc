@@ -6,7 +6,7 @@
 namespace vtakit::remote {
 
 std::string ask_target(const Address& address) {
-  const Outcome outcome = run_script(address, "uname -m");
+  const ProcessResult outcome = run_script(address, "uname -m");
   require_success(address, outcome);
   const std::string machine = outcome.out.substr(0, outcome.out.find('\n'));
   if (machine == "aarch64") return machine;
@@ -18,7 +18,7 @@ std::string ask_target(const Address& address) {
 
 Reply run(const Address& address, const runtime::Module& module, std::span<const Tensor> inputs,
           const RunOptions& options) {
-  const Outcome outcome =
+  const ProcessResult outcome =
       start_runner(address, module.code.architecture, "--serve", serialize_request(module, inputs, options));
   require_success(address, outcome);
   return with_context("the reply of " + address.destination, [&] {
@@ -31,8 +31,8 @@ Reply run(const Address& address, const runtime::Module& module, std::span<const
 
 void run_self_test(const Address& address, std::string_view target, std::span<const KnownConfig> configs) {
   try {
-    const Outcome outcome = start_runner(address, target == "host" ? runtime::kArchitecture : target,
-                                         "--serve --selftest", serialize_configs(configs));
+    const ProcessResult outcome = start_runner(address, target == "host" ? runtime::kArchitecture : target,
+                                               "--serve --selftest", serialize_configs(configs));
     fmt::print("{}", outcome.out);
     require_success(address, outcome);
     require(!outcome.out.empty(),

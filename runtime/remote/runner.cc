@@ -40,7 +40,7 @@ void upload(const Address& address, const Bytes& program, const std::string& pat
       R"(part={1}.$$; mkdir -p {0} && cat > "$part" && test $(wc -c < "$part") -eq {2} && chmod +x "$part" && )"
       R"(sync && mv -f "$part" {1} || {{ rm -f "$part"; false; }})",
       shell_word(address.folder), shell_word(path), program.size());
-  const Outcome outcome = run_script(address, script, program);
+  const ProcessResult outcome = run_script(address, script, program);
   require(outcome.status == 0,
           "cannot copy the runner into {} on {}; name another folder, as in ssh://HOST/tmp/vtakit: {}",
           address.folder, address.destination, outcome.err);
@@ -48,8 +48,8 @@ void upload(const Address& address, const Bytes& program, const std::string& pat
 
 }  // namespace
 
-Outcome start_runner(const Address& address, std::string_view architecture, std::string_view flags,
-                     std::span<const std::byte> input) {
+ProcessResult start_runner(const Address& address, std::string_view architecture, std::string_view flags,
+                           std::span<const std::byte> input) {
   const Bytes program = read_file(find_runner(architecture));
   const std::string path =
       fmt::format("{}/vtakit-run-{:016x}", address.folder, std::hash<std::string_view>()(as_text(program)));
@@ -59,13 +59,13 @@ Outcome start_runner(const Address& address, std::string_view architecture, std:
                   shell_word(path), kRunnerAbsent, address.via, flags,
                   shell_word(address.device.empty() ? usual_device : address.device), program.size());
 
-  Outcome outcome = run_script(address, script, input);
+  ProcessResult outcome = run_script(address, script, input);
   if (outcome.status != kRunnerAbsent) return outcome;
   upload(address, program, path);
   return run_script(address, script, input);
 }
 
-void require_success(const Address& address, const Outcome& outcome) {
+void require_success(const Address& address, const ProcessResult& outcome) {
   constexpr int kWrongUsage = 2;
   constexpr int kCannotExecute = 126;
   constexpr int kSignalled = 128;

@@ -1,15 +1,7 @@
 #include "runtime/remote/ssh.h"
 
-#include <spawn.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <array>
 #include <vector>
 
-#include "runtime/remote/streams.h"
-#include "support/byte_reader.h"
 #include "support/environment.h"
 
 namespace vtakit::remote {
@@ -19,61 +11,6 @@ namespace {
 constexpr std::string_view kGreeting = "vtakit-connected";
 constexpr int kSshFailed = 255;
 
-// ssh's streams are files in memory. Pipes would need a loop to serve all three, and a shared connection's
-// master process can hold them open for ever.
-class MemoryFile {
- public:
-  MemoryFile() : file_(::fdopen(::memfd_create("vtakit-ssh", MFD_CLOEXEC), "w+")) {
-    if (file_ == nullptr) fail("cannot make a file in memory: {}", std::strerror(errno));
-  }
-  MemoryFile(const MemoryFile&) = delete;
-  MemoryFile& operator=(const MemoryFile&) = delete;
-  ~MemoryFile() { std::fclose(file_); }
-
-  int descriptor() const { return ::fileno(file_); }
-
-  void fill(std::span<const std::byte> content) {
-    write_all(file_, content);
-    ::lseek(descriptor(), 0, SEEK_SET);
-  }
-
-  std::string text() {
-    ::lseek(descriptor(), 0, SEEK_SET);
-    return std::string(as_text(read_to_end(file_)));
-  }
-
- private:
-  std::FILE* file_;
-};
-
-Outcome run_program(const std::vector<std::string>& words, std::span<const std::byte> input) {
-  std::array<MemoryFile, 3> streams;
-  streams[STDIN_FILENO].fill(input);
-  std::vector<char*> argv;
-  argv.reserve(words.size() + 1);
-  for (const std::string& word : words) argv.push_back(const_cast<char*>(word.c_str()));
-  argv.push_back(nullptr);
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (int i = 0; i < std::ssize(streams); ++i)
-    posix_spawn_file_actions_adddup2(&actions, streams[i].descriptor(), i);
-  pid_t child = 0;
-  const int error = posix_spawn(&child, argv[0], &actions, nullptr, argv.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  require(error == 0, "cannot start {}: {}", words[0], std::strerror(error));
-
-  int status = 0;
-  while (::waitpid(child, &status, 0) < 0) {
-    if (errno != EINTR) fail("cannot wait for ssh: {}", std::strerror(errno));
-  }
-  Outcome outcome{WIFEXITED(status) ? WEXITSTATUS(status) : kSshFailed, streams[STDOUT_FILENO].text(),
-                  streams[STDERR_FILENO].text()};
-  std::erase(outcome.err, '\r');
-  outcome.err.erase(outcome.err.find_last_not_of('\n') + 1);
-  return outcome;
-}
-
 }  // namespace
 
 std::string shell_word(std::string_view text) {
@@ -82,7 +19,8 @@ std::string shell_word(std::string_view text) {
   return word + "'";
 }
 
-Outcome run_script(const Address& address, const std::string& script, std::span<const std::byte> input) {
+ProcessResult run_script(const Address& address, const std::string& script,
+                         std::span<const std::byte> input) {
   const std::string ssh = variable_or("VTAKIT_SSH", "ssh");
   // ssh keeps the first value of an option, so those in $VTAKIT_SSH prevail. With these, a board that falls
   // silent is given up after half a minute.
@@ -96,12 +34,14 @@ Outcome run_script(const Address& address, const std::string& script, std::span<
                {"--", address.destination,
                 "sh -c " + shell_word(fmt::format("printf {}; {}; exit $?", kGreeting, script))});
 
-  Outcome outcome = run_program(words, input);
+  ProcessResult outcome = run_process(words, input);
+  std::erase(outcome.err, '\r');
+  outcome.err.erase(outcome.err.find_last_not_of('\n') + 1);
   const std::string cause = outcome.err.empty() ? "" : ": " + outcome.err;
   const size_t greeting = outcome.out.find(kGreeting);
   require(greeting != std::string::npos, "cannot log in to {}{}", address.destination, cause);
   outcome.out.erase(0, greeting + kGreeting.size());
-  if (outcome.status == kSshFailed) {
+  if (outcome.signalled || outcome.status == kSshFailed) {
     throw ConnectionLost(
         fmt::format("the connection to {} was lost, so there is no result{}", address.destination, cause),
         outcome.out);

@@ -9,14 +9,9 @@
 #include "runtime/remote/address.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/process.h"
 
 namespace vtakit::remote {
-
-struct Outcome {
-  int status = 0;  // the script's, as a shell gives it
-  std::string out;
-  std::string err;
-};
 
 class ConnectionLost : public Error {
  public:
@@ -36,6 +31,7 @@ std::string shell_word(std::string_view text);
 // Runs one line of POSIX shell, which starts in the user's home and reads `input`. What the login prints
 // beforehand is left out. Fails if the connection cannot be made, or ends before the script does.
 // $VTAKIT_SSH, if set, is the shell command that stands for "ssh".
-Outcome run_script(const Address& address, const std::string& script, std::span<const std::byte> input = {});
+ProcessResult run_script(const Address& address, const std::string& script,
+                         std::span<const std::byte> input = {});
 
 }  // namespace vtakit::remote

@@ -1,10 +1,8 @@
 #include "simulator/rtl/model_cache.h"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/file.h>
 #include <sys/utsname.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -20,6 +18,7 @@
 #include "support/error.h"
 #include "support/file_descriptor.h"
 #include "support/files.h"
+#include "support/process.h"
 
 namespace vtakit::rtl {
 namespace {
@@ -132,26 +131,14 @@ bool is_on_path(std::string_view program) {
 }
 
 // The child shares the lock, so that if it outlives us, the next build waits for it to leave the folder.
-bool run_in(const fs::path& folder, std::vector<std::string> words, const FileLock& lock,
+bool run_in(const fs::path& folder, const std::vector<std::string>& command, const FileLock& lock,
             Progress& progress) {
-  std::vector<char*> arguments;
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, lock.descriptor(), STDIN_FILENO);
-  posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, kLog, O_WRONLY | O_CREAT | O_TRUNC, 0666);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  require(error == 0, "cannot run {}: {}", words[0], std::strerror(error));
-
-  int status = 0;
-  while (waitpid(child, &status, WNOHANG) == 0) progress.pause();
-  return status == 0;
+  const FileDescriptor log(folder / kLog, O_WRONLY | O_CREAT | O_TRUNC);
+  if (!log.is_open()) fail_on_file("write", folder / kLog);
+  Process build(command,
+                {.input = lock.descriptor(), .output = log.get(), .errors = log.get(), .folder = folder});
+  while (!build.has_ended()) progress.pause();
+  return build.wait().status == 0;
 }
 
 std::string first_error(const fs::path& log_path) {

@@ -1,9 +1,9 @@
 // Modules compiled here run under qemu-user, with the behavioural simulator as the device.
 #include "support/byte_reader.h"
 #include "support/files.h"
+#include "support/process.h"
 #include "tests/testing/fixtures.h"
 #include "tests/testing/model_folder.h"
-#include "tests/testing/process.h"
 
 namespace vtakit {
 namespace {

@@ -6,8 +6,8 @@
 #include "support/files.h"
 #include "support/formats/json.h"
 #include "support/formats/npy.h"
+#include "support/process.h"
 #include "tests/testing/fixtures.h"
-#include "tests/testing/process.h"
 
 namespace vtakit {
 

@@ -10,7 +10,7 @@
 #include "runtime/exec/session.h"
 #include "runtime/module/module_file.h"
 #include "support/environment.h"
-#include "tests/testing/process.h"
+#include "support/process.h"
 
 namespace vtakit {
 namespace {

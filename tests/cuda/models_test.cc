@@ -11,8 +11,8 @@
 #include "runtime/exec/session.h"
 #include "support/formats/json.h"
 #include "support/formats/npy.h"
+#include "support/process.h"
 #include "tests/testing/model_folder.h"
-#include "tests/testing/process.h"
 
 namespace vtakit {
 namespace {

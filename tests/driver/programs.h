@@ -7,7 +7,7 @@
 
 #include "driver/device.h"
 #include "hardware/isa/isa.h"
-#include "tests/testing/process.h"
+#include "support/process.h"
 
 namespace vtakit {
 

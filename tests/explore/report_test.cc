@@ -6,8 +6,8 @@
 #include "report/advice.h"
 #include "report/html.h"
 #include "report/trace.h"
+#include "support/process.h"
 #include "tests/testing/fixtures.h"
-#include "tests/testing/process.h"
 
 namespace vtakit::explore {
 namespace {

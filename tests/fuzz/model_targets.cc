@@ -8,11 +8,11 @@
 #include "compiler/ops/operators.h"
 #include "compiler/passes/passes.h"
 #include "compiler/placement/placement.h"
+#include "support/process.h"
 #include "tests/fuzz/bundle.h"
 #include "tests/fuzz/mutate.h"
 #include "tests/fuzz/onnx_seeds.h"
 #include "tests/testing/fixtures.h"
-#include "tests/testing/process.h"
 
 namespace vtakit::fuzz {
 namespace {

@@ -5,9 +5,9 @@
 #include "simulator/random/random_program.h"
 #include "support/formats/json.h"
 #include "support/formats/npy.h"
+#include "support/process.h"
 #include "tests/testing/fixtures.h"
 #include "tests/testing/model_folder.h"
-#include "tests/testing/process.h"
 
 namespace vtakit {
 namespace {

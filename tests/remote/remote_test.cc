@@ -7,8 +7,8 @@
 #include "runtime/remote/address.h"
 #include "runtime/remote/messages.h"
 #include "runtime/remote/ssh.h"
+#include "support/process.h"
 #include "tests/testing/fixtures.h"
-#include "tests/testing/process.h"
 
 namespace vtakit::remote {
 namespace {

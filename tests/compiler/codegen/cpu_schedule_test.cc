@@ -9,8 +9,8 @@
 #include "compiler/host/kernel/interpreter.h"
 #include "compiler/host/kernel/scalar.h"
 #include "compiler/host/llvm/object_code.h"
+#include "support/process.h"
 #include "tests/testing/fixtures.h"
-#include "tests/testing/process.h"
 
 namespace vtakit::codegen {
 namespace {

@@ -6,8 +6,8 @@
 #include "hardware/isa/encoding.h"
 #include "simulator/behavioural/simulator.h"
 #include "simulator/random/random_program.h"
+#include "support/process.h"
 #include "tests/testing/fixtures.h"
-#include "tests/testing/process.h"
 
 namespace vtakit {
 namespace {
