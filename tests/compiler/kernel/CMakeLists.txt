@@ -1,1 +1,1 @@
-vtakit_test(kernel vtakit::kernel)
+vtakit_test(kernel vtakit::kernel_schedule)
