@@ -1,7 +1,7 @@
 // Counts the products that a layer asks of the array.
 #pragma once
 
-#include "compiler/accel/layer.h"
+#include "compiler/vta/ir/layer.h"
 
 namespace vtakit::accel {
 
