@@ -4,7 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "compiler/accel/schedule_file.h"
+#include "compiler/vta/stored/schedule_file.h"
 #include "runtime/module/samples.h"
 #include "support/formats/json_input.h"
 

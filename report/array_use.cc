@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/accel/products.h"
+#include "compiler/vta/lower/products.h"
 #include "hardware/isa/counters.h"
 #include "report/timeline.h"
 #include "support/error.h"

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "compiler/accel/program.h"
+#include "compiler/vta/emit/program.h"
 #include "simulator/timing/timing_model.h"
 
 namespace vtakit::explore {

@@ -1,2 +1,2 @@
-vtakit_library(accel PUBLIC vtakit::vta_ir PRIVATE vtakit::timing)
+vtakit_library(accel PUBLIC vtakit::vta_stored)
 target_compile_options(vtakit_accel PRIVATE -ftree-vectorize)

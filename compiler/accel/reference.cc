@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/accel/program.h"
+#include "compiler/vta/lower/packing.h"
 #include "support/error.h"
 #include "support/integers.h"
 

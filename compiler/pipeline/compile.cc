@@ -5,6 +5,7 @@
 #include "compiler/host/lowering/lowering.h"
 #include "compiler/ops/operators.h"
 #include "compiler/passes/passes.h"
+#include "compiler/vta/stored/schedule_file.h"
 
 namespace vtakit {
 namespace {
@@ -92,7 +93,8 @@ runtime::Module compile(Graph graph, const CompileOptions& options) {
 
   std::map<std::string, Bytes> attachments;
   if (!placed.program.launches.empty()) {
-    const auto schedules = std::as_bytes(std::span(placed.program.schedules));
+    const std::string text = accel::write_schedules(placed.program.choices);
+    const auto schedules = std::as_bytes(std::span(text));
     attachments[kSchedulesAttachment].assign(schedules.begin(), schedules.end());
     attachments[kVerifyAttachment] = placed.verify_section();
     placed.network = {};  // Frees its weights.

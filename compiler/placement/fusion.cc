@@ -2,9 +2,9 @@
 // accel::why_unsupported.
 #include <algorithm>
 
-#include "compiler/accel/schedule_file.h"
 #include "compiler/placement/epilogue.h"
 #include "compiler/placement/plan.h"
+#include "compiler/vta/stored/schedule_file.h"
 
 namespace vtakit::placement {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "compiler/accel/program.h"
+#include "compiler/vta/emit/program.h"
 
 namespace vtakit::placement {
 

@@ -2,10 +2,10 @@
 
 #include <set>
 
-#include "compiler/accel/schedule_file.h"
 #include "compiler/placement/launches.h"
 #include "compiler/placement/manifest.h"
 #include "compiler/placement/pins.h"
+#include "compiler/vta/stored/schedule_file.h"
 
 namespace vtakit::placement {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "compiler/accel/program.h"
 #include "compiler/graph/graph.h"
+#include "compiler/vta/emit/program.h"
 #include "support/formats/json.h"
 
 namespace vtakit::placement {

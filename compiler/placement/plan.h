@@ -6,9 +6,9 @@
 #include <variant>
 #include <vector>
 
-#include "compiler/accel/program.h"
 #include "compiler/graph/graph.h"
 #include "compiler/placement/layout.h"
+#include "compiler/vta/emit/program.h"
 
 namespace vtakit::placement {
 

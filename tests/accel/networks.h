@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "compiler/accel/program.h"
+#include "compiler/vta/emit/program.h"
 #include "hardware/isa/isa.h"
 
 namespace vtakit::accel {

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
-#include "compiler/accel/products.h"
+#include "compiler/vta/lower/products.h"
 #include "hardware/isa/counters.h"
 #include "networks.h"
 #include "simulator/random/random_program.h"

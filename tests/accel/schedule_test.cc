@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include "compiler/accel/schedule_file.h"
-#include "compiler/accel/search.h"
+#include "compiler/vta/schedule/search.h"
+#include "compiler/vta/stored/schedule_file.h"
 #include "networks.h"
 #include "tests/testing/fixtures.h"
 
@@ -163,7 +163,7 @@ class ScheduleFile : public testing::Test {
 
   Network network_ = one_convolution(classic_config(), 56, 64, 64).network;
   Program program_ = compile(classic_config(), network_);
-  Json dumped_ = parse_json(program_.schedules);
+  Json dumped_ = parse_json(write_schedules(program_.choices));
 };
 
 TEST_F(ScheduleFile, ReproducesTheProgram) { EXPECT_TRUE(compile_with(dumped_).image == program_.image); }
@@ -173,7 +173,7 @@ TEST_F(ScheduleFile, Version1Opens) {
       "tile_width": 56, "tile_blocks": 4, "chunk_kernel_height": 3, "chunk_kernel_width": 3, "chunk_blocks": 4,
       "input_slots": 1, "weight_slots": 1, "sum_slots": 1, "order": "channels_outer", "padding": "skip"}}})");
   const Program program = compile_with(file);
-  EXPECT_EQ(parse_json(program.schedules), file);
+  EXPECT_EQ(parse_json(write_schedules(program.choices)), file);
   EXPECT_GT(program.launches[0].cycles, program_.launches[0].cycles);
 }
 

@@ -1,3 +1,3 @@
 vtakit_library(lowering
-  PUBLIC vtakit::accel vtakit::codegen vtakit::graph vtakit::runtime
+  PUBLIC vtakit::vta_emit vtakit::codegen vtakit::graph vtakit::runtime
   PRIVATE vtakit::gpu vtakit::ops vtakit::placement)

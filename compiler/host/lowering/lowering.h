@@ -5,9 +5,9 @@
 #include <set>
 #include <string>
 
-#include "compiler/accel/program.h"
 #include "compiler/graph/graph.h"
 #include "compiler/host/llvm/target.h"
+#include "compiler/vta/emit/program.h"
 #include "runtime/module/module.h"
 
 namespace vtakit::lowering {

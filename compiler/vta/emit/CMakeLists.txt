@@ -1,0 +1,1 @@
+vtakit_library(vta_emit PUBLIC vtakit::vta_schedule PRIVATE vtakit::timing)

@@ -1,0 +1,242 @@
+#include "compiler/vta/emit/encoder.h"
+
+#include <utility>
+
+#include "compiler/vta/lower/packing.h"
+#include "compiler/vta/schedule/buffers.h"
+#include "simulator/timing/timing_model.h"
+#include "support/integers.h"
+
+namespace vtakit::accel {
+namespace {
+
+class TileEncoder {
+ public:
+  // Without addresses the stream is good for timing only: stored weights are not packed.
+  TileEncoder(const TileProgram& program, const ArenaAddresses* addresses, StreamBuilder& stream)
+      : program_(program),
+        addresses_(addresses),
+        stream_(stream),
+        config_(stream.config()),
+        packed_weights_(program.weights.size()) {}
+
+  int64_t run() {
+    stream_.end_micro_op_page();
+    for (const TileOp& op : program_.ops) std::visit([this](const auto& each) { encode(each); }, op);
+    return last_store_;
+  }
+
+ private:
+  // An ALU instruction's second operand: the ACC row for the first block of the first pixel, and what each
+  // further block adds.
+  struct Source {
+    int64_t row;
+    int64_t block_step;
+    bool follows_pixels;
+  };
+
+  const Tile& tile(TileId id) const { return program_.tiles[id]; }
+
+  // In elements of `memory`. For timing, activations need only lie apart.
+  int64_t address_of(ActivationId id, Memory memory) const {
+    return (addresses_ != nullptr ? addresses_->at(id) : int64_t{id} << 32) / config_.element_bytes(memory);
+  }
+
+  // Some of a slice's pixels, in elements of `memory`, each of which holds `block` channels.
+  Box box_of(const TensorSlice& slice, const Rectangle& part, Memory memory, int64_t block) const {
+    const int64_t pixel_pitch = packed_channels(config_, slice.shape.channels) / block;
+    const int64_t row_pitch = slice.shape.size.x * pixel_pitch;
+    const int64_t row = slice.image * slice.shape.size.y + slice.rows.at(part.rows.begin);
+    return {.first = address_of(slice.id, memory) + row * row_pitch +
+                     slice.columns.at(part.columns.begin) * pixel_pitch + slice.blocks.begin,
+            .run = slice.blocks.size(),
+            .inner = {part.columns.size(), slice.columns.step * pixel_pitch},
+            .outer = {part.rows.size(), slice.rows.step * row_pitch}};
+  }
+
+  // What lies between the pieces of the tensor is padding.
+  void encode(const LoadInputs& load) {
+    const Tile& inputs = tile(load.tile);
+    const Span columns = load.from.columns.inside(load.from.shape.size.x);
+    const Span rows = columns.empty() ? Span{} : load.from.rows.inside(load.from.shape.size.y);
+    int64_t filled = inputs.base;
+    for (const Span piece : rows.pieces(columns.size() == inputs.pixels.x ? inputs.pixels.y : 1)) {
+      const Rectangle part{piece, columns};
+      const Box box = box_of(load.from, part, Memory::kInp, config_.block_in());
+      stream_.fill_inputs({filled, inputs.at(part)}, load.pad_value);
+      stream_.load(Memory::kInp, inputs.at(part), Origin::kArena, box);
+      filled = inputs.at(part) + box.elements();
+    }
+    stream_.fill_inputs({filled, inputs.end()}, load.pad_value);
+  }
+
+  void encode(const LoadWeights& load) {
+    const int64_t base = tile(load.tile).base;
+    const WeightChunk& chunk = program_.weights[load.chunk];
+    if (chunk.term().runtime_weights) {
+      stream_.load(Memory::kWgt, base, Origin::kArena, runtime_weights_box(chunk, load.image));
+    } else if (chunk.term().is_uniform()) {
+      stream_.load_constant(Memory::kWgt, base, chunk.uniform_elements());
+    } else {
+      stream_.load(Memory::kWgt, base, Origin::kImage, {packed_address(load.chunk), chunk.elements()});
+    }
+  }
+
+  // The host packs them as [image][output block][input block].
+  Box runtime_weights_box(const WeightChunk& chunk, int64_t image) const {
+    const Term& term = chunk.term();
+    const WeightChunk::Bounds& bounds = chunk.bounds();
+    const int64_t pitch = ceil_div(term.input_channels, config_.block_in());
+    const int64_t row = image * ceil_div(term.outputs.end, config_.block_out()) + bounds.output_blocks.begin;
+    return {
+        .first = address_of(*term.runtime_weights, Memory::kWgt) + row * pitch + bounds.input_blocks.begin,
+        .run = bounds.input_blocks.size(),
+        .inner = {bounds.output_blocks.size(), pitch}};
+  }
+
+  // In WGT elements. A chunk joins the image when it is first loaded.
+  int64_t packed_address(WeightChunkId id) {
+    if (addresses_ == nullptr) return 0;
+    std::optional<int64_t>& packed = packed_weights_[id];
+    if (!packed) {
+      const WeightChunk& chunk = program_.weights[id];
+      const int64_t element_bytes = config_.element_bytes(Memory::kWgt);
+      const int64_t address = stream_.image().allocate(chunk.elements() * element_bytes, element_bytes);
+      chunk.pack(config_, &stream_.image().bytes()[address]);
+      packed = address / element_bytes;
+    }
+    return *packed;
+  }
+
+  void encode(const LoadParameters& load) {
+    const Tile& parameters = tile(load.tile);
+    int64_t base = parameters.base;
+    if (load.corrections) {
+      const Box box =
+          box_of(*load.corrections, parameters.whole(), Memory::kAcc, config_.element_bytes(Memory::kAcc));
+      stream_.load(Memory::kAcc, base, Origin::kArena, box);
+      base += box.elements();
+    }
+    stream_.load_constant(Memory::kAcc, base, std::as_bytes(std::span(program_.constants[load.constants])));
+  }
+
+  void encode(const LoadTable& load) {
+    stream_.load_constant(Memory::kTable, 0, std::as_bytes(std::span(load.entries)));
+  }
+
+  void encode(const Clear& clear) {
+    run_on_pixels({.opcode = Opcode::kGemm, .reset = true}, tile(clear.sums), clear.pixels, {});
+  }
+
+  // The loops run over the pixels, and the micro-ops over output blocks, then taps, then input blocks.
+  void encode(const Gemm& gemm) {
+    const Tile& sums = tile(gemm.sums);
+    const Tile& inputs = tile(gemm.inputs);
+    const WeightChunk& chunk = program_.weights[gemm.chunk];
+    const WeightChunk::Bounds& bounds = chunk.bounds();
+    const bool depthwise = chunk.term().depthwise;
+    // In depthwise mode the instruction holds the weights' base, and micro-ops count vectors from there.
+    const int64_t weight_base = tile(gemm.weights).base;
+    const int64_t first_weight = depthwise ? 0 : weight_base;
+    const int64_t first_sum = sums.at(gemm.pixels());
+
+    micro_ops_.clear();
+    for (int64_t block = 0; block < sums.blocks; ++block) {
+      const Span input_blocks = chunk.inputs_of(block);
+      for (int64_t ty = 0; ty < gemm.rows.taps.size(); ++ty) {
+        for (int64_t tx = 0; tx < gemm.columns.taps.size(); ++tx) {
+          const int64_t pixel =
+              inputs.at(gemm.rows.input(0, ty), gemm.columns.input(0, tx)) - bounds.input_blocks.begin;
+          const int64_t tap =
+              (gemm.rows.taps.begin + ty) * bounds.columns.count + gemm.columns.taps.begin + tx;
+          for (int64_t input = input_blocks.begin; input < input_blocks.end; ++input) {
+            micro_ops_.push_back({static_cast<int32_t>(first_sum + block),
+                                  static_cast<int32_t>(pixel + input),
+                                  static_cast<int32_t>(first_weight + chunk.index(block, tap, input))});
+          }
+        }
+      }
+    }
+    stream_.run({.opcode = depthwise || gemm.overwrite ? Opcode::kGemmX : Opcode::kGemm,
+                 .loops = {.iter_out = gemm.rows.outputs.size(),
+                           .iter_in = gemm.columns.outputs.size(),
+                           .dst_out = sums.row_pitch(),
+                           .dst_in = sums.blocks,
+                           .src_out = gemm.rows.stride * inputs.row_pitch(),
+                           .src_in = gemm.columns.stride * inputs.blocks,
+                           .wgt_out = depthwise ? weight_base : 0},
+                 .depthwise = depthwise,
+                 .overwrite = gemm.overwrite},
+                micro_ops_);
+  }
+
+  void encode(const Alu& alu) {
+    Source source{};
+    if (const auto* rows = std::get_if<Alu::Rows>(&alu.operand)) {
+      source = {tile(rows->parameters).base + rows->first, rows->per_block ? rows->width : 0, false};
+    } else if (const auto* other = std::get_if<Alu::Sums>(&alu.operand)) {
+      source = {tile(other->tile).at(alu.pixels), 1, true};
+    }
+    if (alu.clamp) stream_.set_clamp(*alu.clamp);
+    run_on_pixels({.opcode = Opcode::kAlu,
+                   .operation = alu.operation,
+                   .use_imm = std::holds_alternative<Alu::Immediate>(alu.operand),
+                   .imm = alu.immediate},
+                  tile(alu.sums), alu.pixels, source);
+  }
+
+  // Blocks go in the outer loop, so that an operand row stays put for many steps. The pixels take the inner
+  // loop, and unless they are evenly spaced, their shorter side takes a micro-op each.
+  void run_on_pixels(Instruction instruction, const Tile& sums, const Rectangle& part, const Source& source) {
+    Box::Repeat looped{part.columns.size(), sums.blocks};
+    Box::Repeat listed{part.rows.size(), sums.row_pitch()};
+    if (part.columns.size() == sums.pixels.x) looped.count *= std::exchange(listed.count, 1);
+    if (listed.count > looped.count) std::swap(listed, looped);
+
+    instruction.loops = {.iter_out = sums.blocks,
+                         .iter_in = looped.count,
+                         .dst_out = 1,
+                         .dst_in = looped.stride,
+                         .src_out = source.block_step,
+                         .src_in = source.follows_pixels ? looped.stride : 0};
+    for (const Span piece : Span{0, listed.count}.pieces(max_micro_ops(config_))) {
+      micro_ops_.clear();
+      for (int64_t i = piece.begin; i < piece.end; ++i) {
+        const int64_t offset = i * listed.stride;
+        micro_ops_.push_back({static_cast<int32_t>(sums.at(part) + offset),
+                              static_cast<int32_t>(source.row + (source.follows_pixels ? offset : 0))});
+      }
+      stream_.run(instruction, micro_ops_);
+    }
+  }
+
+  void encode(const Store& store) {
+    const Tile& sums = tile(store.sums);
+    last_store_ = stream_.store(sums.base, box_of(store.to, sums.whole(), Memory::kOut, config_.block_out()));
+  }
+
+  const TileProgram& program_;
+  const ArenaAddresses* addresses_;
+  StreamBuilder& stream_;
+  const Config& config_;
+  std::vector<std::optional<int64_t>> packed_weights_;  // by chunk
+  std::vector<MicroOp> micro_ops_;                      // of the instruction at hand
+  int64_t last_store_ = 0;
+};
+
+}  // namespace
+
+int64_t encode_tiles(const TileProgram& program, const ArenaAddresses& addresses, StreamBuilder& stream) {
+  return TileEncoder(program, &addresses, stream).run();
+}
+
+int64_t time_tiles(const Config& config, const TileProgram& program) {
+  Image image;
+  StreamBuilder builder(config, image);
+  TileEncoder(program, nullptr, builder).run();
+  const Stream stream = std::move(builder).finish();
+  return predict_cycles(config, stream.instructions, {.micro_ops = micro_ops_in(config, image.bytes())})
+      .total;
+}
+
+}  // namespace vtakit::accel

@@ -1,0 +1,239 @@
+#include "compiler/vta/emit/program.h"
+
+#include <utility>
+
+#include "compiler/vta/emit/encoder.h"
+#include "compiler/vta/schedule/cost.h"
+#include "compiler/vta/schedule/search.h"
+#include "compiler/vta/schedule/tile_verifier.h"
+#include "compiler/vta/schedule/tiling.h"
+#include "hardware/isa/microarchitecture.h"
+#include "simulator/timing/timing_model.h"
+#include "support/arena.h"
+#include "support/error.h"
+#include "support/integers.h"
+#include "support/text.h"
+
+namespace vtakit::accel {
+namespace {
+
+Workload make_workload(const Config& config, const std::vector<Activation>& activations, const Layer& layer,
+                       const LayerChoice& wish) {
+  Workload workload(config, plan_layer(config, activations, layer, wish.strategy));
+  with_context("even its smallest tile is too large",
+               [&] { check_schedule(workload, smallest_schedule(workload)); });
+  if (wish.schedule) with_context("illegal schedule", [&] { check_schedule(workload, *wish.schedule); });
+  return workload;
+}
+
+class ProgramBuilder {
+ public:
+  ProgramBuilder(const Config& config, const Network& network, const Overrides& overrides,
+                 const TileObserver& observe)
+      : config_(config),
+        network_(network),
+        observe_(observe),
+        alignment_(std::max({config.element_bytes(Memory::kWgt), config.element_bytes(Memory::kAcc),
+                             config.element_bytes(Memory::kInp), int64_t{64}})) {
+    if (overrides.choices != nullptr) {
+      for (const LayerChoice& choice : *overrides.choices) wishes_[choice.layer] = choice;
+    }
+    for (const auto& [layer, strategy] : overrides.strategies) {
+      // A schedule belongs to the strategy that it was written for.
+      if (wishes_[layer].strategy != strategy) wishes_[layer] = {layer, strategy};
+    }
+    check_wishes();
+  }
+
+  Program build() && {
+    image_.bytes().reserve(weight_bytes() * 5 / 4);
+    std::vector<Stream> streams;
+    for (const Segment& segment : network_.segments) streams.push_back(emit_segment(segment));
+
+    const Encoding encoding(config_);
+    for (size_t index = 0; index < streams.size(); ++index) {
+      Launch& launch = program_.launches[index];
+      launch.instruction_count = std::ssize(streams[index].instructions);
+      launch.program_address =
+          image_.allocate(launch.instruction_count * encoding.instruction_bytes(), kPageBytes);
+    }
+    const int64_t arena_address =
+        round_up(std::ssize(image_.bytes()), std::max<int64_t>(alignment_, kPageBytes));
+    program_.window_bytes = arena_address + arena_bytes_;
+    check_window(program_.window_bytes);
+    for (size_t index = 0; index < streams.size(); ++index) {
+      Launch& launch = program_.launches[index];
+      streams[index].place_arena(config_, arena_address);
+      place_arena(launch, arena_address);
+      std::ranges::copy(encoding.encode(streams[index].instructions),
+                        image_.bytes().begin() + launch.program_address);
+      count_cycles(launch, streams[index]);
+    }
+    program_.image = std::move(image_.bytes());
+    return std::move(program_);
+  }
+
+ private:
+  static constexpr int64_t kMaxWindowBytes = int64_t{1} << 32;
+
+  struct ScheduledLayer {
+    Workload workload;
+    Schedule schedule;
+  };
+
+  static void check_window(int64_t size_bytes) {
+    require(size_bytes <= kMaxWindowBytes, "the accelerator would need {} of memory, past the limit of {}",
+            format_bytes(size_bytes), format_bytes(kMaxWindowBytes));
+  }
+
+  void check_wishes() const {
+    std::vector<std::string> names;
+    for (const Segment& segment : network_.segments) {
+      for (const Layer& layer : segment.layers) names.push_back(layer.name);
+    }
+    for (const auto& [name, wish] : wishes_) {
+      if (std::ranges::count(names, name) > 0) continue;
+      fail("schedules: no layer on the accelerator is named \"{}\"{}", name,
+           names.empty() ? "" : fmt::format("; the nearest is \"{}\"", nearest_word(name, names)));
+    }
+  }
+
+  size_t weight_bytes() const {
+    size_t bytes = 0;
+    for (const Segment& segment : network_.segments) {
+      for (const Layer& layer : segment.layers) {
+        if (const auto* conv = std::get_if<Conv>(&layer.operation)) bytes += conv->weights.size();
+      }
+    }
+    return bytes;
+  }
+
+  int64_t sample_bytes(ActivationId id) const {
+    const Activation& activation = network_.activations.at(id);
+    return activation.pixels() * packed_channels(config_, activation.channels);
+  }
+
+  // Launches share the arena, as nothing outlives one.
+  ArenaAddresses plan_addresses(const Segment& segment) {
+    std::map<ActivationId, ArenaBlock> lifetimes;
+    const auto use = [&](ActivationId id, int64_t step) {
+      lifetimes.try_emplace(id, ArenaBlock{sample_bytes(id) * config_.batch(), step}).first->second.last_use =
+          step;
+    };
+    int64_t step = 0;
+    for (const ActivationId id : segment.inputs) use(id, step);
+    for (const Layer& layer : segment.layers) {
+      for (const ActivationId id : activations_read(layer)) {
+        require(lifetimes.contains(id), "layer {} reads activation {}, which its launch does not have",
+                layer.name, id);
+        use(id, step);
+      }
+      use(layer.output, step++);
+    }
+    for (const ActivationId id : segment.outputs) use(id, step);
+
+    std::vector<ArenaBlock> blocks;
+    for (const auto& [id, block] : lifetimes) blocks.push_back(block);
+    const ArenaPlan plan = plan_arena(blocks, alignment_);
+    arena_bytes_ = std::max(arena_bytes_, plan.total_bytes);
+    check_window(arena_bytes_);
+    ArenaAddresses addresses;
+    for (const auto& [id, block] : lifetimes) addresses.emplace(id, plan.offsets[addresses.size()]);
+    return addresses;
+  }
+
+  // Emitting millions of instructions takes long and much memory, so their number is estimated first.
+  std::vector<ScheduledLayer> schedule_layers(const Segment& segment) {
+    std::vector<ScheduledLayer> layers;
+    double instructions = 0;
+    for (const Layer& layer : segment.layers) {
+      with_context("layer " + layer.name, [&] {
+        const LayerChoice& wish = wishes_[layer.name];
+        Workload workload = make_workload(config_, network_.activations, layer, wish);
+        const Schedule schedule = wish.schedule ? *wish.schedule : search_.best_for(workload);
+        instructions += estimate_cost(workload, schedule, slot_sizes(workload, schedule)).instructions;
+        check_launch_length(instructions);
+        layers.push_back({std::move(workload), schedule});
+      });
+    }
+    return layers;
+  }
+
+  Stream emit_segment(const Segment& segment) {
+    const ArenaAddresses addresses = plan_addresses(segment);
+    const auto tensor = [&](ActivationId id, int64_t block) {
+      return DeviceTensor{addresses.at(id), sample_bytes(id) / block, block};
+    };
+    Launch& launch = program_.launches.emplace_back();
+    for (const ActivationId id : segment.inputs) launch.inputs.push_back(tensor(id, config_.block_in()));
+    for (const ActivationId id : segment.outputs) launch.outputs.push_back(tensor(id, config_.block_out()));
+    const std::vector<ScheduledLayer> scheduled = schedule_layers(segment);
+    StreamBuilder stream(config_, image_);
+    BufferCursors cursors;
+    for (size_t index = 0; index < scheduled.size(); ++index) {
+      const Layer& layer = segment.layers[index];
+      const Workload& workload = scheduled[index].workload;
+      const Schedule& schedule = scheduled[index].schedule;
+      with_context("layer " + layer.name, [&] {
+        const std::string strategy(workload.plan().strategy);
+        program_.choices.push_back({layer.name, strategy, schedule});
+        const TileProgram tiles = tile_layer(workload, schedule, cursors);
+        verify(config_, tiles);
+        if (observe_) observe_(program_.choices.back(), tiles);
+        launch.layers.push_back({.name = layer.name,
+                                 .strategy = strategy,
+                                 .last_store = encode_tiles(tiles, addresses, stream),
+                                 .output = tensor(layer.output, config_.block_out())});
+      });
+    }
+    return std::move(stream).finish();
+  }
+
+  static void place_arena(Launch& launch, int64_t arena_address) {
+    for (DeviceTensor& tensor : launch.inputs) tensor.address += arena_address;
+    for (DeviceTensor& tensor : launch.outputs) tensor.address += arena_address;
+    for (CompiledLayer& layer : launch.layers) layer.output.address += arena_address;
+  }
+
+  // Layers overlap, so each is charged from the end of the last STORE before it to the end of its own.
+  void count_cycles(Launch& launch, const Stream& stream) {
+    std::vector<CycleSpan> spans;
+    launch.cycles = predict_cycles(config_, stream.instructions,
+                                   {launch.program_address, micro_ops_in(config_, image_.bytes()), &spans})
+                        .total;
+    int64_t start = 0;
+    for (CompiledLayer& layer : launch.layers) {
+      const int64_t end = &layer == &launch.layers.back() ? launch.cycles : spans[layer.last_store].end;
+      layer.cycles = end - std::exchange(start, end);
+    }
+  }
+
+  const Config& config_;
+  const Network& network_;
+  const TileObserver& observe_;
+  int64_t alignment_;
+  std::map<std::string, LayerChoice> wishes_;
+  ScheduleSearch search_{time_tiles};
+  Image image_;
+  int64_t arena_bytes_ = 0;
+  Program program_;
+};
+
+}  // namespace
+
+std::optional<std::string> why_unsupported(const Config& config, const std::vector<Activation>& activations,
+                                           const Layer& layer, const LayerChoice* choice) {
+  try {
+    make_workload(config, activations, layer, choice != nullptr ? *choice : LayerChoice{});
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+Program compile(const Config& config, const Network& network, const Overrides& overrides,
+                const TileObserver& observe) {
+  return ProgramBuilder(config, network, overrides, observe).build();
+}
+
+}  // namespace vtakit::accel

@@ -1,0 +1,88 @@
+// Builds one launch's instructions. It splits transfers that exceed a field, keeps the micro-op buffer filled
+// and has the tokens derived, so that its callers need only say what happens, in order.
+#pragma once
+
+#include <span>
+#include <unordered_map>
+
+#include "compiler/vta/emit/tokens.h"
+#include "compiler/vta/schedule/box.h"
+#include "hardware/isa/encoding.h"
+#include "support/files.h"
+
+namespace vtakit::accel {
+
+// The start of device memory, which programs only read.
+class Image {
+ public:
+  // Both return a byte address. allocate() gives zeros; add() stores equal contents once.
+  int64_t allocate(int64_t size_bytes, int64_t alignment_bytes);
+  int64_t add(std::span<const std::byte> content, int64_t alignment_bytes);
+
+  Bytes& bytes() { return bytes_; }
+
+ private:
+  Bytes bytes_;
+  std::unordered_map<std::string, int64_t> addresses_;
+};
+
+// Activations lie in an arena after the image, whose size is known last. Until then their addresses count
+// from the arena's start.
+enum class Origin : uint8_t { kImage, kArena };
+
+struct Stream {
+  std::vector<Instruction> instructions;
+  std::vector<int64_t> arena_transfers;  // indices
+
+  void place_arena(const Config& config, int64_t arena_address);
+};
+
+inline constexpr int64_t kMaxInstructions = int64_t{1} << 23;
+// Fails past that limit.
+void check_launch_length(double instructions);
+
+class StreamBuilder {
+ public:
+  StreamBuilder(const Config& config, Image& image)
+      : config_(config), encoding_(config), image_(image), tokens_(config) {}
+
+  const Config& config() const { return config_; }
+  Image& image() { return image_; }
+
+  void load(Memory memory, int64_t sram_base, Origin origin, const Box& box);
+  // Puts `content` in the image, and loads all of it.
+  void load_constant(Memory memory, int64_t sram_base, std::span<const std::byte> content);
+  void fill_inputs(Span rows, int value);
+  // Returns the index of the last instruction.
+  int64_t store(int64_t sram_base, const Box& box);
+
+  // A GEMM or ALU instruction, whose micro-op range is set here.
+  void run(Instruction instruction, const std::vector<MicroOp>& micro_ops);
+  void set_clamp(Span range);
+
+  // Micro-ops are loaded a page at a time, ahead of their first use. This ends the page before it is full.
+  void end_micro_op_page();
+
+  Stream finish() &&;
+
+ private:
+  int64_t append(const Instruction& instruction, std::initializer_list<Access> accesses);
+  int64_t transfer(Opcode opcode, Memory memory, int64_t sram_base, Origin origin, const Box& box);
+  int64_t transfer(Opcode opcode, const Transfer& piece, Origin origin);
+  int64_t place_micro_ops(const std::vector<MicroOp>& micro_ops);
+
+  Config config_;
+  Encoding encoding_;
+  Image& image_;
+  TokenScheduler tokens_;
+  std::vector<int64_t> arena_transfers_;
+
+  std::vector<MicroOp> page_;
+  std::unordered_multimap<uint64_t, Span> page_lists_;  // where each list lies in the page, by its hash
+  int64_t page_load_ = 0;
+
+  int pad_value_ = 0;
+  Span clamp_{-128, 128};
+};
+
+}  // namespace vtakit::accel

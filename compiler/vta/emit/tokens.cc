@@ -1,0 +1,115 @@
+#include "compiler/vta/emit/tokens.h"
+
+namespace vtakit::accel {
+namespace {
+
+constexpr std::array kUnits{Unit::kLoad, Unit::kCompute, Unit::kStore};
+
+Instruction no_op(Unit unit) {
+  if (unit == Unit::kStore) return {.opcode = Opcode::kStore, .transfer = {.memory = Memory::kOut}};
+  return {.opcode = Opcode::kLoad, .transfer = {.memory = unit == Unit::kLoad ? Memory::kInp : Memory::kUop}};
+}
+
+}  // namespace
+
+int64_t TokenScheduler::append(Instruction instruction, std::initializer_list<Access> accesses) {
+  const Unit unit = unit_of(instruction);
+  PerUnit needs;
+  for (const Access& access : accesses) {
+    for (auto [interval, end] = intervals(access, unit); interval != end; ++interval) {
+      const PerUnit& earlier = access.writes ? interval->second.users : interval->second.writer;
+      for (const Unit other : kUnits) needs[other] = std::max(needs[other], earlier[other]);
+    }
+  }
+  const int64_t index = place(instruction, needs);
+
+  for (const Access& access : accesses) {
+    auto [interval, end] = intervals(access, unit);
+    if (access.writes && interval != end) {
+      // Whoever waits for this write has waited for all that it waited for.
+      logs_[static_cast<int>(access.space)].intervals.erase(std::next(interval), end);
+      interval->second = {};
+      interval->second.writer[unit] = index;
+    }
+    for (; interval != end; ++interval) interval->second.users[unit] = index;
+  }
+  return index;
+}
+
+std::vector<Instruction> TokenScheduler::finish() && {
+  PerUnit needs;
+  const std::vector<int64_t>& stores = indices_[static_cast<int>(Unit::kStore)];
+  if (!stores.empty()) needs[Unit::kStore] = stores.back();
+  place({.opcode = Opcode::kFinish}, needs);
+  return std::move(program_);
+}
+
+// The intervals that make up the access, after cutting those that it only partly covers. A module often goes
+// over parts of what it has just touched; those count as the whole, which saves the search.
+auto TokenScheduler::intervals(const Access& access, Unit unit)
+    -> std::pair<Intervals::iterator, Intervals::iterator> {
+  AccessLog& log = logs_[static_cast<int>(access.space)];
+  Intervals& all = log.intervals;
+  if (access.range.empty()) return {all.end(), all.end()};
+  if (unit == log.unit && access.range.within(log.range) == access.range) return log.found;
+
+  const auto cut = [&](int64_t at) {
+    const auto next = all.upper_bound(at);
+    return all.try_emplace(next, at, next == all.begin() ? History{} : std::prev(next)->second);
+  };
+  log.unit = unit;
+  log.range = access.range;
+  return log.found = {cut(access.range.begin), cut(access.range.end)};
+}
+
+int64_t TokenScheduler::place(Instruction instruction, PerUnit needs) {
+  const Unit unit = unit_of(instruction);
+  if (unit == Unit::kCompute) {
+    wait_for(Unit::kLoad, needs[Unit::kLoad], instruction);
+    wait_for(Unit::kStore, needs[Unit::kStore], instruction);
+    PerUnit& known = known_to_compute_.emplace_back();
+    for (const Unit from : {Unit::kLoad, Unit::kStore}) known[from] = queue(from, unit).last_push;
+  } else {
+    const Unit far = unit == Unit::kLoad ? Unit::kStore : Unit::kLoad;
+    wait_for(Unit::kCompute, std::max(needs[Unit::kCompute], relay(far, needs[far])), instruction);
+  }
+
+  const int64_t index = std::ssize(program_);
+  if (instruction.pop_prev) queue(static_cast<Unit>(static_cast<int>(unit) - 1), unit).pops.push_back(index);
+  if (instruction.pop_next) queue(static_cast<Unit>(static_cast<int>(unit) + 1), unit).pops.push_back(index);
+  program_.push_back(instruction);
+  indices_[static_cast<int>(unit)].push_back(index);
+  return index;
+}
+
+// Load and store share no queue. Returns compute's first instruction that knows `producer` to be done.
+int64_t TokenScheduler::relay(Unit from, int64_t producer) {
+  if (producer == kNone) return kNone;
+  const auto first = std::ranges::partition_point(
+      known_to_compute_, [&](const PerUnit& known) { return known[from] < producer; });
+  if (first != known_to_compute_.end()) {
+    return indices_[static_cast<int>(Unit::kCompute)][first - known_to_compute_.begin()];
+  }
+  PerUnit needs;
+  needs[from] = producer;
+  return place(no_op(Unit::kCompute), needs);
+}
+
+void TokenScheduler::wait_for(Unit from, int64_t producer, Instruction& consumer) {
+  const Unit to = unit_of(consumer);
+  Queue& tokens = queue(from, to);
+  if (producer <= tokens.last_push) return;
+
+  // The push has to find room without help from any later instruction, so it may have to move back.
+  if (std::ssize(tokens.pops) >= queue_depth_) {
+    const std::vector<int64_t>& candidates = indices_[static_cast<int>(from)];
+    const auto later =
+        std::ranges::lower_bound(candidates, std::max(producer, *(tokens.pops.end() - queue_depth_)));
+    producer = later != candidates.end() ? *later : place(no_op(from), {});
+  }
+  (from < to ? program_[producer].push_next : program_[producer].push_prev) = true;
+  (from < to ? consumer.pop_prev : consumer.pop_next) = true;
+  tokens.last_push = producer;
+}
+
+}  // namespace vtakit::accel

@@ -1,0 +1,2 @@
+vtakit_library(vta_lower PUBLIC vtakit::vta_ir)
+target_compile_options(vtakit_vta_lower PRIVATE -ftree-vectorize)

@@ -1,0 +1,20 @@
+// Plans the passes that take a stencil's sums to the layer's int8 results.
+#pragma once
+
+#include "compiler/vta/lower/rescale.h"
+
+namespace vtakit::accel {
+
+struct EpiloguePlan {
+  std::vector<Pass> passes;
+  // What kAddResidual adds: the array multiplies the residual by a whole number.
+  std::optional<Term> residual;
+  std::optional<std::array<int8_t, 256>> table;  // in the order that LOOKUP indexes it
+
+  bool uses_scratch() const;
+};
+
+// Fails with the reason if no passes keep the arithmetic contract. Of the config, only the extensions count.
+EpiloguePlan plan_epilogue(const Extensions& extensions, const Stencil& stencil, const Epilogue& epilogue);
+
+}  // namespace vtakit::accel

@@ -1,0 +1,118 @@
+#include "compiler/vta/lower/packing.h"
+
+#include <algorithm>
+
+#include "support/integers.h"
+
+namespace vtakit::accel {
+namespace {
+
+// One axis of a folded convolution.
+struct Fold {
+  int64_t patch;
+  int64_t step;
+  int64_t taps;
+  int64_t stride;
+  int64_t dilation;
+  int64_t packed_size;
+};
+
+std::vector<Fold> folds_along(const Window& window, Extent output, int64_t Extent::* axis) {
+  const int64_t kernel = window.kernel.*axis;
+  const int64_t stride = window.stride.*axis;
+  std::vector<Fold> folds;
+  for (int64_t step = 1; step <= stride; ++step) {
+    for (int64_t patch = 1; stride % step == 0 && patch <= kernel; ++patch) {
+      // Each tap's patch has to start on the grid of steps.
+      const int64_t taps = ceil_div(kernel, patch);
+      if (taps > 1 && patch % step != 0) continue;
+      const int64_t dilation = taps > 1 ? patch / step : 1;
+      folds.push_back({patch, step, taps, stride / step, dilation,
+                       (output.*axis - 1) * (stride / step) + (taps - 1) * dilation + 1});
+    }
+  }
+  return folds;
+}
+
+// The fewest steps, then the fewest bytes. Folding makes work for the host, so it has to save a quarter of
+// the steps.
+std::optional<std::pair<Fold, Fold>> best_folds(const Config& config, const Window& window, int64_t channels,
+                                                Extent output, int64_t max_bytes) {
+  std::pair<int64_t, int64_t> best_cost{window.kernel.area() * ceil_div(channels, config.block_in()) * 3 / 4,
+                                        max_bytes + 1};
+  std::optional<std::pair<Fold, Fold>> best;
+  const std::vector<Fold> column_folds = folds_along(window, output, &Extent::x);
+  for (const Fold& y : folds_along(window, output, &Extent::y)) {
+    for (const Fold& x : column_folds) {
+      const int64_t folded = y.patch * x.patch * channels;
+      const std::pair cost{y.taps * x.taps * ceil_div(folded, config.block_in()),
+                           y.packed_size * x.packed_size * packed_channels(config, folded)};
+      if (cost.second > max_bytes || cost >= best_cost) continue;
+      best_cost = cost;
+      best = {y, x};
+    }
+  }
+  return best;
+}
+
+Conv fold_weights(const Conv& conv, int64_t channels, const Fold& y, const Fold& x) {
+  Conv folded{.window = {{y.taps, x.taps}, {y.stride, x.stride}, {y.dilation, x.dilation}},
+              .weight_quantization = conv.weight_quantization,
+              .bias = conv.bias};
+  const Extent kernel = conv.window.kernel;
+  const int64_t per_output = y.taps * x.taps * y.patch * x.patch * channels;
+  const int8_t* source = conv.weights.values().data();
+  std::vector<int8_t> weights;
+  for (const Quantization& quantization : conv.weight_quantization) {
+    // The parts of a patch that reach past the kernel get weights of real zero.
+    const auto first =
+        weights.insert(weights.end(), per_output, static_cast<int8_t>(quantization.zero_point));
+    for (int64_t ky = 0; ky < kernel.y; ++ky) {
+      for (int64_t kx = 0; kx < kernel.x; ++kx, source += channels) {
+        const int64_t tap = ky / y.patch * x.taps + kx / x.patch;
+        std::copy_n(source, channels,
+                    first + ((tap * y.patch + ky % y.patch) * x.patch + kx % x.patch) * channels);
+      }
+    }
+  }
+  folded.weights = SharedWeights(std::move(weights));
+  return folded;
+}
+
+}  // namespace
+
+int64_t packed_channels(const Config& config, int64_t channels) {
+  return round_up(channels, std::max(config.block_in(), config.block_out()));
+}
+
+bool layers_can_share_a_launch(const Config& config) {
+  return config.batch() == 1 || config.block_in() == config.block_out();
+}
+
+std::optional<PatchPacking> fold_patches(const Config& config, const Activation& input, const Conv& conv,
+                                         const Activation& output) {
+  if (conv.transposed || conv.groups != 1 || conv.window.dilation != Extent{}) return {};
+  const auto within = [&](int64_t bytes) {
+    return best_folds(config, conv.window, input.channels, output.size, bytes);
+  };
+  auto best = within(input.size.area() * 2 * input.channels);
+  if (!best) best = within(input.size.area() * packed_channels(config, input.channels));
+  if (!best) {
+    // Patches hold the padding too.
+    const auto padded = [&](int64_t Extent::* axis) {
+      return std::max(input.size.*axis,
+                      (output.size.*axis - 1) * conv.window.stride.*axis + conv.window.kernel.*axis);
+    };
+    best = within(padded(&Extent::y) * padded(&Extent::x) * packed_channels(config, input.channels));
+  }
+  if (!best) return {};
+  const auto& [y, x] = *best;
+  return PatchPacking{
+      .patch = {y.patch, x.patch},
+      .step = {y.step, x.step},
+      .offset = conv.window.pad_before,
+      .packed = {input.images, {y.packed_size, x.packed_size}, y.patch * x.patch * input.channels},
+      .conv = fold_weights(conv, input.channels, y, x)};
+}
+
+}  // namespace vtakit::accel

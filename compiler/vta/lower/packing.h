@@ -1,0 +1,36 @@
+// How activations lie in device memory.
+#pragma once
+
+#include <optional>
+
+#include "compiler/vta/ir/layer.h"
+#include "hardware/config/config.h"
+
+namespace vtakit::accel {
+
+// A packed activation is [images][height][width][packed_channels]. The added channels may hold anything.
+int64_t packed_channels(const Config& config, int64_t channels);
+
+// False where outputs and inputs interleave their samples differently (batch above 1 with unequal blocks).
+// Each layer then needs a launch of its own, with the host repacking between.
+bool layers_can_share_a_launch(const Config& config);
+
+// A convolution over few channels wastes most of each input block. If the host packs its input anyway, it can
+// fold a patch of neighbouring pixels into the channels:
+//   packed[y][x][(dy * patch.x + dx) * channels + c] = input[y * step.y + dy - offset.y][x * step.x + dx -
+//   offset.x][c]
+// with the zero point outside the input.
+struct PatchPacking {
+  Extent patch;
+  Extent step;
+  Extent offset;
+  Activation packed;
+  Conv conv;  // gives the same sums from `packed` as the original does from the input
+};
+
+// The folding that takes the fewest steps within twice the input's size (or its plain packed size, if that is
+// more), or nothing if none gains.
+std::optional<PatchPacking> fold_patches(const Config& config, const Activation& input, const Conv& conv,
+                                         const Activation& output);
+
+}  // namespace vtakit::accel

@@ -1,0 +1,28 @@
+// The ways of running each operation on the accelerator, and the choice among them.
+#pragma once
+
+#include <string_view>
+
+#include "compiler/vta/lower/epilogue.h"
+
+namespace vtakit::accel {
+
+// A layer once its strategy is chosen: all that remains is to schedule it. It may refer to the layer's
+// weights.
+struct LayerPlan {
+  std::string_view strategy;
+  Stencil stencil;
+  EpiloguePlan epilogue;
+  ActivationId output = 0;
+
+  bool uses_scratch() const { return stencil.maximum || epilogue.uses_scratch(); }
+};
+
+// In order of preference.
+std::vector<std::string> strategy_names();
+
+// Takes the strategy named `pinned`, or else the first that applies. Fails with the reason if there is none.
+LayerPlan plan_layer(const Config& config, const std::vector<Activation>& activations, const Layer& layer,
+                     std::string_view pinned = {});
+
+}  // namespace vtakit::accel

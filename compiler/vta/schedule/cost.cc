@@ -1,0 +1,293 @@
+#include "compiler/vta/schedule/cost.h"
+
+#include <numeric>
+
+#include "compiler/vta/lower/packing.h"
+#include "compiler/vta/schedule/box.h"
+#include "hardware/isa/microarchitecture.h"
+#include "support/integers.h"
+
+namespace vtakit::accel {
+namespace {
+
+constexpr double kGemmOverhead = 4;
+constexpr double kAluOverhead = 7;
+// From a request to its data, on top of the DRAM's own latency.
+constexpr double kTransferOverhead = 10;
+
+// The loops of one phase.
+struct Counts {
+  Extent tile;  // no larger than the phase
+  Extent taps;
+  Extent grid;  // of tiles, in an image
+  int64_t pixel_tiles;
+  int64_t channel_tiles;
+  int64_t chunks;  // in a tile
+
+  int64_t tiles() const { return pixel_tiles * channel_tiles; }
+};
+
+Counts counts_of(const Workload& workload, const Schedule& schedule, Extent outputs, Extent taps) {
+  const Footprint& footprint = workload.footprint(schedule.tile_blocks);
+  Counts counts{
+      .tile = {std::min(schedule.tile_pixels.y, outputs.y), std::min(schedule.tile_pixels.x, outputs.x)},
+      .taps = {std::clamp<int64_t>(taps.y, 1, schedule.chunk_taps.y),
+               std::clamp<int64_t>(taps.x, 1, schedule.chunk_taps.x)}};
+  counts.grid = {ceil_div(outputs.y, counts.tile.y), ceil_div(outputs.x, counts.tile.x)};
+  counts.pixel_tiles = workload.stencil().output.images * counts.grid.area();
+  counts.channel_tiles = ceil_div(workload.output_blocks(), schedule.tile_blocks);
+  counts.chunks = ceil_div(footprint.sources, counts.channel_tiles) *
+                  ceil_div(footprint.widest, schedule.chunk_blocks) *
+                  std::max<int64_t>(ceil_div(taps.y, counts.taps.y) * ceil_div(taps.x, counts.taps.x), 1);
+  return counts;
+}
+
+bool tiles_share_inputs(const Workload& workload) {
+  const Term& term = workload.stencil().terms[0];
+  return term.group_outputs == workload.stencil().output.channels;
+}
+
+Reuse reuse_of(const Workload& workload, const Schedule& schedule, const Counts& counts) {
+  const bool pixels_outer = schedule.order == LoopOrder::kPixelsOuter;
+  Reuse reuse;
+  if (tiles_share_inputs(workload) && counts.channel_tiles > 1)
+    reuse.inputs = counts.chunks * (pixels_outer ? 1 : counts.pixel_tiles);
+  if (counts.pixel_tiles > 1 && !workload.stencil().terms[0].is_uniform()) {
+    reuse.weights = counts.chunks * (pixels_outer ? counts.channel_tiles : 1);
+  }
+  return reuse;
+}
+
+// Everything is summed over the phase.
+class PhaseCost {
+ public:
+  PhaseCost(const Workload& workload, const Schedule& schedule, const SlotSizes& sizes, const Phase& phase)
+      : workload_(workload),
+        config_(workload.config()),
+        stencil_(workload.stencil()),
+        schedule_(schedule),
+        sizes_(sizes),
+        phase_(phase),
+        extra_(extra_slots(workload, schedule, sizes)),
+        counts_(counts_of(workload, schedule, {phase.rows.outputs, phase.columns.outputs},
+                          {phase.rows.taps, phase.columns.taps})),
+        reuse_(reuse_of(workload, schedule, counts_)),
+        latency_(config_.dram_latency + kTransferOverhead),
+        tiles_(counts_.tiles()),
+        chunks_(tiles_ * counts_.chunks),
+        rows_(1.0 * stencil_.output.images * phase.rows.outputs * phase.columns.outputs *
+              workload.output_blocks()) {}
+
+  Cost total() const {
+    const double inputs = input_cycles();
+    const double weights = weight_cycles();
+    const double residual = workload_.plan().epilogue.residual ? output_cycles(Memory::kInp) : 0;
+    const double stores = output_cycles(Memory::kOut);
+    const auto [constant_loads, constant_beats] = constant_loads_and_beats();
+    const double products = product_cycles();
+    const double epilogue = epilogue_cycles() + constant_beats + constant_loads * latency_;
+
+    // A single slot cannot be refilled while it is in use.
+    double compute = products + epilogue;
+    if (schedule_.input_slots == 1) compute += inputs + latency_ * input_loads();
+    if (schedule_.weight_slots == 1) compute += weights + latency_ * weight_loads();
+    if (schedule_.sum_slots == 1) compute += stores + latency_ * tiles_;
+    if (!extra_.residual_in_one_chunk) compute += residual;
+
+    // During an epilogue the load module can only get as far ahead as its slots footprint.
+    const double reads = inputs + weights + residual;
+    const double ahead = (inputs + weights) * std::min(2.0 / counts_.chunks, 1.0) + residual + constant_beats;
+    const double loading = reads + constant_beats + std::max(epilogue - ahead, 0.0) +
+                           latency_ * std::max(input_loads(), weight_loads());
+
+    const double first_chunk = inputs / input_loads() + weights / weight_loads() + latency_;
+    const double ends = first_chunk + stores / tiles_ + latency_;
+    const double storing = stores + latency_ * tiles_ + (products + epilogue) / tiles_;
+    return {std::max({compute + ends,
+                      loading + (products + epilogue + stores) / tiles_ / counts_.chunks + stores / tiles_,
+                      storing + first_chunk}),
+            reads + constant_beats + stores,
+            chunks_ * (2 + gemms_per_chunk()) + tiles_ * (1 + passes_per_tile()),
+            rows_ * counts_.chunks * gemms_per_chunk()};
+  }
+
+ private:
+  double beats(Memory memory, double elements) const {
+    return elements * static_cast<double>(config_.element_bytes(memory)) /
+           (1 << log_piece_bytes(config_, memory));
+  }
+
+  // Short runs cannot keep the bus full: only so many bursts are under way at once.
+  double box_cycles(Memory memory, const Box& box) const {
+    const Box merged = box.merged();
+    const double run = std::max(beats(memory, merged.run), 1.0);
+    const double bursts = std::max(run / config_.burst_beats(), 1.0);
+    return (std::max(run, (run + bursts * (config_.dram_latency + 2)) / kMaxOutstandingBursts) *
+                merged.inner.count +
+            2) *
+           merged.outer.count;
+  }
+
+  double input_loads() const {
+    return reuse_.inputs > 1 && schedule_.input_slots < reuse_.inputs ? chunks_ : chunks_ / sharing_tiles();
+  }
+  double sharing_tiles() const { return tiles_share_inputs(workload_) ? counts_.channel_tiles : 1; }
+
+  double weight_loads() const {
+    if (stencil_.terms[0].is_uniform()) return 1;
+    const double distinct =
+        chunks_ / counts_.pixel_tiles * (stencil_.terms[0].runtime_weights ? stencil_.output.images : 1);
+    return schedule_.weight_slots >= reuse_.weights ? distinct : chunks_;
+  }
+
+  double input_cycles() const {
+    const Footprint& footprint = workload_.footprint(schedule_.tile_blocks);
+    const int64_t blocks = std::min(schedule_.chunk_blocks, footprint.widest);
+    const int64_t pitch = packed_channels(config_, stencil_.terms[0].input_channels) / config_.block_in();
+    const Slice rows = input_slice(phase_.rows, {0, counts_.tile.y}, {0, counts_.taps.y});
+    const Slice columns = input_slice(phase_.columns, {0, counts_.tile.x}, {0, counts_.taps.x});
+    const Box::Repeat across{std::min(columns.count, ceil_div(phase_.columns.inputs, columns.step)),
+                             columns.step * pitch};
+    const Box::Repeat down{std::min(rows.count, ceil_div(phase_.rows.inputs, rows.step)),
+                           rows.step * phase_.columns.inputs * pitch};
+    double chunk = box_cycles(Memory::kInp, {0, blocks, across, down});
+    if (schedule_.padding == Padding::kFill) {
+      chunk += (rows.count * columns.count - down.count * across.count) * blocks + 4 * down.count;
+    }
+    const double fullness =
+        1.0 * footprint.total / (footprint.sources * round_up(footprint.widest, blocks)) * pixel_fullness();
+    return chunk * fullness * input_loads();
+  }
+
+  double weight_cycles() const {
+    const double fullness = 1.0 * workload_.footprint(1).total * phase_.rows.taps * phase_.columns.taps /
+                            (1.0 * sizes_.micro_ops * counts_.chunks * counts_.channel_tiles);
+    return beats(Memory::kWgt, sizes_.weights) * std::min(fullness, 1.0) * weight_loads();
+  }
+
+  // Moving every tile once, as a result or as a residual.
+  double output_cycles(Memory memory) const {
+    const int64_t pitch = workload_.output_blocks() * phase_.columns.output_step;
+    const Box tile{0,
+                   schedule_.tile_blocks,
+                   {counts_.tile.x, pitch},
+                   {counts_.tile.y, pitch * phase_.columns.outputs * phase_.rows.output_step}};
+    const double bytes_ratio = 1.0 * config_.element_bytes(Memory::kOut) / config_.element_bytes(memory);
+    return box_cycles(memory, tile) * bytes_ratio * rows_ / tile.elements();
+  }
+
+  double pixel_fullness() const {
+    return 1.0 * phase_.rows.outputs * phase_.columns.outputs / (counts_.grid.area() * counts_.tile.area());
+  }
+
+  // The average number of pieces in a tile, of an axis with `pieces` in all.
+  static double per_tile(double pieces, int64_t tiles, int64_t most) {
+    return std::min<double>(1 + (pieces - 1) / tiles, most);
+  }
+
+  double gemms_per_chunk() const {
+    if (stencil_.maximum) return 3.0 * counts_.taps.area();
+    return per_tile(phase_.tap_groups.y, counts_.grid.y, counts_.taps.y) *
+           per_tile(phase_.tap_groups.x, counts_.grid.x, counts_.taps.x);
+  }
+
+  double regions_per_tile() const {
+    return per_tile(phase_.parameters.rows.size(), counts_.grid.y, counts_.tile.y) *
+           per_tile(phase_.parameters.columns.size(), counts_.grid.x, counts_.tile.x);
+  }
+
+  double passes_per_tile() const {
+    double passes = 0;
+    for (const OperandTable& table : phase_.parameters.tables)
+      passes += table.by_region ? regions_per_tile() : 1;
+    return passes;
+  }
+
+  double product_cycles() const {
+    const double steps =
+        1.0 * stencil_.output.images * workload_.footprint(1).total * phase_.tap_visits.area();
+    const double reset = config_.extensions.overwrite ? 0 : 1;
+    const bool starts_whole = schedule_.padding == Padding::kFill || phase_.tap_groups.area() == 1 ||
+                              counts_.taps == Extent{phase_.rows.taps, phase_.columns.taps};
+    return steps * (stencil_.maximum ? 3 + reset : 1) + rows_ * (starts_whole ? reset : 1) +
+           chunks_ * gemms_per_chunk() * kGemmOverhead;
+  }
+
+  double epilogue_cycles() const {
+    double cycles = tiles_ * passes_per_tile() * kAluOverhead;
+    for (size_t index = 0; index < phase_.parameters.tables.size(); ++index) {
+      const OperandTable& table = phase_.parameters.tables[index];
+      const Pass::Kind kind = workload_.plan().epilogue.passes[index].kind;
+      cycles += rows_ * (kind == Pass::Kind::kCopyToScratch ? 3 : kind == Pass::Kind::kAddScratch ? 2 : 1);
+      // Each new operand row costs a cycle.
+      cycles += tiles_ * table.rows(1, schedule_.tile_blocks) * (table.by_region ? regions_per_tile() : 1);
+    }
+    return cycles;
+  }
+
+  // Compute loads its own operand rows and micro-ops, and waits for them.
+  std::pair<double, double> constant_loads_and_beats() const {
+    const auto variants_along = [](int64_t tiles, int64_t pieces) {
+      return std::min<int64_t>(tiles, pieces > 1 ? 3 : 1);
+    };
+    const Parameters& parameters = phase_.parameters;
+    const int64_t placements = variants_along(counts_.grid.y, std::ssize(parameters.rows)) *
+                               variants_along(counts_.grid.x, std::ssize(parameters.columns));
+    const bool by_channel = std::ranges::any_of(parameters.tables, &OperandTable::by_channel);
+    const int64_t sets = by_channel ? counts_.channel_tiles : 1;
+    double loads = sets * placements;
+    if (schedule_.order == LoopOrder::kPixelsOuter && extra_.parameter_slots < sets) loads = tiles_;
+    if (extra_.parameter_slots < 3 && counts_.grid.x > 1 && placements > 1) loads = tiles_;
+    double rows = 0;
+    for (const OperandTable& table : parameters.tables) {
+      rows += table.rows(1, schedule_.tile_blocks) * (table.by_region ? regions_per_tile() : 1);
+    }
+
+    // Micro-ops name absolute rows, so each combination of slots has its own.
+    const double lists =
+        std::min<double>(chunks_, std::lcm(schedule_.input_slots, schedule_.weight_slots) *
+                                      (counts_.chunks > 1 || reuse_.inputs > 1 ? schedule_.sum_slots : 1) *
+                                      variants_along(counts_.grid.y, phase_.tap_groups.y) *
+                                      variants_along(counts_.grid.x, phase_.tap_groups.x));
+    const double room = max_micro_ops(config_);
+    const double micro_ops = sizes_.micro_ops * (lists * sizes_.micro_ops <= room ? lists : chunks_);
+    return {(rows > 0 ? loads : 0) + micro_ops / room,
+            beats(Memory::kAcc, loads * rows) + beats(Memory::kUop, micro_ops)};
+  }
+
+  const Workload& workload_;
+  const Config& config_;
+  const Stencil& stencil_;
+  const Schedule& schedule_;
+  const SlotSizes& sizes_;
+  const Phase& phase_;
+  ExtraSlots extra_;
+  Counts counts_;
+  Reuse reuse_;
+  double latency_;
+  double tiles_;
+  double chunks_;
+  double rows_;  // of results
+};
+
+}  // namespace
+
+Reuse reuse_distances(const Workload& workload, const Schedule& schedule) {
+  return reuse_of(workload, schedule, counts_of(workload, schedule, workload.outputs(), workload.taps()));
+}
+
+Cost estimate_cost(const Workload& workload, const Schedule& schedule, const SlotSizes& sizes) {
+  // Where there are many phases they are much alike, and a few stand for all.
+  const std::vector<Phase>& phases = workload.phases(schedule.padding);
+  const size_t sampled = std::min<size_t>(phases.size(), 4);
+  const double weight = 1.0 * phases.size() / sampled;
+  Cost sum;
+  for (size_t index = 0; index < sampled; ++index) {
+    const Cost cost = PhaseCost(workload, schedule, sizes, phases[index * phases.size() / sampled]).total();
+    sum = {sum.cycles + weight * cost.cycles, sum.bus_cycles + weight * cost.bus_cycles,
+           sum.instructions + weight * cost.instructions, sum.partial_sums + weight * cost.partial_sums};
+  }
+  return sum;
+}
+
+}  // namespace vtakit::accel

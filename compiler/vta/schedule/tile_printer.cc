@@ -1,0 +1,133 @@
+#include "compiler/vta/schedule/tile_printer.h"
+
+#include <fmt/format.h>
+
+namespace vtakit::accel {
+namespace {
+
+// Ranges read as in NumPy: "3", "0:8", "1:8:2".
+std::string range_text(const Slice& slice) {
+  if (slice.count == 1) return std::to_string(slice.first);
+  const int64_t end = slice.at(slice.count - 1) + (slice.step > 0 ? 1 : -1);
+  return slice.step == 1 ? fmt::format("{}:{}", slice.first, end)
+                         : fmt::format("{}:{}:{}", slice.first, end, slice.step);
+}
+
+std::string range_text(Span span) { return range_text(Slice{span.begin, 1, span.size()}); }
+
+std::string tensor_text(const TensorSlice& slice) {
+  return fmt::format("%{}[{}, {}, {}, {}]", slice.id, slice.image, range_text(slice.rows),
+                     range_text(slice.columns), range_text(slice.blocks));
+}
+
+class OpPrinter {
+ public:
+  explicit OpPrinter(const TileProgram& program) : program_(program) {}
+
+  std::string operator()(const LoadInputs& load) const {
+    const TensorSlice& from = load.from;
+    const bool is_padded = from.rows.inside(from.shape.size.y).size() < from.rows.count ||
+                           from.columns.inside(from.shape.size.x).size() < from.columns.count;
+    return fmt::format("{} = load {}{}", placed(load.tile), tensor_text(from),
+                       is_padded ? fmt::format(" padded with {}", load.pad_value) : "");
+  }
+
+  std::string operator()(const LoadWeights& load) const {
+    const WeightChunk& chunk = program_.weights.at(load.chunk);
+    const Term& term = chunk.term();
+    const WeightChunk::Bounds& bounds = chunk.bounds();
+    const std::string outputs = range_text(bounds.output_blocks);
+    const std::string inputs = range_text(bounds.input_blocks);
+    const std::string source =
+        term.runtime_weights
+            ? fmt::format("%{}[{}, {}, {}]", *term.runtime_weights, load.image, outputs, inputs)
+        : term.is_uniform()
+            ? fmt::format("{}({})", term.group_inputs == 1 ? "diagonal" : "full", term.uniform_weight)
+            : fmt::format("weights[{}, {}, {}, {}]", outputs, range_text(bounds.rows),
+                          range_text(bounds.columns), inputs);
+    return fmt::format("{} = load {}", placed(load.tile), source);
+  }
+
+  std::string operator()(const LoadParameters& load) const {
+    const bool has_constants = !program_.constants.at(load.constants).empty();
+    return fmt::format("{} = load {}{}{}", placed(load.tile),
+                       load.corrections ? tensor_text(*load.corrections) : "",
+                       load.corrections && has_constants ? ", " : "", has_constants ? "constants" : "");
+  }
+
+  std::string operator()(const LoadTable& /*load*/) const { return "TABLE = load constants"; }
+
+  std::string operator()(const Clear& clear) const {
+    return fmt::format("{} {} = 0", part(clear.sums, clear.pixels), place(clear.sums));
+  }
+
+  // The inputs shown are those of the first tap.
+  std::string operator()(const Gemm& gemm) const {
+    const auto inputs = [](const GemmAxis& axis) {
+      return range_text(Slice{axis.first_input, axis.stride, axis.outputs.size()});
+    };
+    const auto dilation = [](const GemmAxis& axis) { return axis.taps.size() > 1 ? axis.dilation : 1; };
+    const Extent dilations{dilation(gemm.rows), dilation(gemm.columns)};
+    return fmt::format("{} {} {} {}[{}, {}], {}[{}, {}]{}", part(gemm.sums, gemm.pixels()),
+                       gemm.overwrite ? place(gemm.sums) + " =" : "+=",
+                       program_.weights.at(gemm.chunk).term().depthwise ? "depthwise" : "gemm",
+                       name(gemm.inputs), inputs(gemm.rows), inputs(gemm.columns), name(gemm.weights),
+                       range_text(gemm.rows.taps), range_text(gemm.columns.taps),
+                       dilations.area() > 1 ? fmt::format(" dilation {}x{}", dilations.y, dilations.x) : "");
+  }
+
+  std::string operator()(const Alu& alu) const {
+    const std::string sums = part(alu.sums, alu.pixels);
+    std::string text = fmt::format("{} = {} {}", sums, name_of(alu.operation), sums);
+    if (const auto* rows = std::get_if<Alu::Rows>(&alu.operand)) {
+      const Span read{rows->first, rows->end(program_.tiles.at(alu.sums).blocks)};
+      text += fmt::format(", {}[{}]", name(rows->parameters), range_text(read));
+    } else if (const auto* other = std::get_if<Alu::Sums>(&alu.operand)) {
+      text += ", " + part(other->tile, alu.pixels);
+    }
+    if (alu.immediate != 0 || std::holds_alternative<Alu::Immediate>(alu.operand))
+      text += fmt::format(", {}", alu.immediate);
+    if (alu.clamp) text += fmt::format(" clamp {}..{}", alu.clamp->begin, alu.clamp->end - 1);
+    return text;
+  }
+
+  std::string operator()(const Store& store) const {
+    return fmt::format("{} = store {}", tensor_text(store.to), name(store.sums));
+  }
+
+ private:
+  std::string name(TileId id) const { return tile_name(program_, id); }
+
+  std::string place(TileId id) const {
+    const Tile& tile = program_.tiles.at(id);
+    return fmt::format("@ {}[{}]", name_of(tile.buffer()), range_text(Span{tile.base, tile.end()}));
+  }
+
+  std::string placed(TileId id) const { return name(id) + " " + place(id); }
+
+  std::string part(TileId id, const Rectangle& pixels) const {
+    if (pixels == program_.tiles.at(id).whole()) return name(id);
+    return fmt::format("{}[{}, {}]", name(id), range_text(pixels.rows), range_text(pixels.columns));
+  }
+
+  const TileProgram& program_;
+};
+
+}  // namespace
+
+std::string tile_name(const TileProgram& program, TileId tile) {
+  constexpr std::array kPrefixes{"in", "w", "sum", "p"};  // by Tile::Kind
+  return kPrefixes[static_cast<size_t>(program.tiles.at(tile).kind)] + std::to_string(tile);
+}
+
+std::string to_string(const TileProgram& program, const TileOp& op) {
+  return std::visit(OpPrinter(program), op);
+}
+
+std::string to_string(const TileProgram& program) {
+  std::string text;
+  for (const TileOp& op : program.ops) text += "  " + to_string(program, op) + "\n";
+  return text;
+}
+
+}  // namespace vtakit::accel

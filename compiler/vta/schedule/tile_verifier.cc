@@ -1,0 +1,235 @@
+#include "compiler/vta/schedule/tile_verifier.h"
+
+#include <map>
+
+#include "compiler/vta/schedule/tile_printer.h"
+#include "support/error.h"
+#include "support/integers.h"
+
+namespace vtakit::accel {
+namespace {
+
+bool covers(const Rectangle& outer, const Rectangle& inner) {
+  return inner.area() > 0 && inner.within(outer) == inner;
+}
+
+bool covers(int64_t size, Span inner) { return !inner.empty() && inner.begin >= 0 && inner.end <= size; }
+
+class TileVerifier {
+ public:
+  TileVerifier(const Config& config, const TileProgram& program)
+      : config_(config),
+        program_(program),
+        states_(program.tiles.size()),
+        output_blocks_(ceil_div(program.output_shape.channels, config.block_out())),
+        stored_(program.output_shape.pixels() * output_blocks_) {}
+
+  void run() {
+    for (const TileOp& op : program_.ops) {
+      op_ = &op;
+      std::visit([this](const auto& alternative) { check(alternative); }, op);
+    }
+    require(gemm_steps_ == program_.gemm_steps, "it takes {} GEMM steps, but the layer needs {}", gemm_steps_,
+            program_.gemm_steps);
+    require(stored_count_ == std::ssize(stored_), "it stores {} of the output's {} blocks", stored_count_,
+            stored_.size());
+  }
+
+ private:
+  struct TileState {
+    Rectangle written{};
+    std::optional<TileId> overwritten_by;
+    std::optional<Span> blocks;  // the tensor's, for inputs and sums
+    WeightChunkId chunk = 0;
+  };
+
+  template <typename... Args>
+  [[noreturn]] void reject(fmt::format_string<const Args&...> format, const Args&... args) const {
+    fail("op {}, `{}`: {}", op_ - program_.ops.data(), to_string(program_, *op_),
+         fmt::vformat(format, fmt::make_format_args(args...)));
+  }
+
+  void expect(bool condition, const char* otherwise) const {
+    if (!condition) reject("{}", otherwise);
+  }
+
+  std::string name(TileId id) const { return tile_name(program_, id); }
+
+  // An op with a bad index cannot be printed, so each check looks up all of its op's indices first.
+  template <typename T>
+  const T& entry(const std::vector<T>& list, int32_t index, const char* what) const {
+    require(index >= 0 && index < std::ssize(list), "op {}: there is no {} {}", op_ - program_.ops.data(),
+            what, index);
+    return list[index];
+  }
+  const Tile& tile(TileId id) const { return entry(program_.tiles, id, "tile"); }
+
+  void check_part(TileId id, Tile::Kind kind, const Rectangle& part) const {
+    if (tile(id).kind != kind) reject("{} is the wrong kind of tile", name(id));
+    if (!covers(tile(id).whole(), part))
+      reject("it reaches outside the {}x{} pixels of {}", tile(id).pixels.y, tile(id).pixels.x, name(id));
+  }
+
+  TileState& write(TileId id, Tile::Kind kind, const Rectangle& part) {
+    check_part(id, kind, part);
+    const Tile& written = tile(id);
+    const int64_t depth = config_.depth(written.buffer());
+    if (!covers(depth, {written.base, written.end()}))
+      reject("{} holds only {} elements", name_of(written.buffer()), depth);
+
+    std::map<int64_t, TileId>& resident = resident_[written.buffer()];
+    auto other = resident.upper_bound(written.base);
+    while (other != resident.end() && tile(other->second).base < written.end()) {
+      if (other->second != id) states_[other->second] = {.overwritten_by = id};
+      other = resident.erase(other);
+    }
+    resident.emplace_hint(other, written.end(), id);
+
+    TileState& state = states_[id];
+    state.overwritten_by.reset();
+    if (!covers(state.written, part)) state.written = part;
+    return state;
+  }
+
+  TileState& read(TileId id, Tile::Kind kind, const Rectangle& part) {
+    check_part(id, kind, part);
+    TileState& state = states_[id];
+    if (state.overwritten_by) reject("{} has been overwritten by {}", name(id), name(*state.overwritten_by));
+    if (!covers(state.written, part)) reject("{} is read before it is written", name(id));
+    return state;
+  }
+
+  void check_slice(const TensorSlice& slice, const Tile& on_chip, int64_t tensor_blocks) const {
+    expect(on_chip.pixels == Extent{slice.rows.count, slice.columns.count} &&
+               on_chip.blocks == slice.blocks.size(),
+           "the tile and the slice differ in shape");
+    expect(covers(slice.shape.images, {slice.image, slice.image + 1}) && covers(tensor_blocks, slice.blocks),
+           "it reaches outside the tensor");
+  }
+
+  void check(const LoadInputs& load) {
+    const Tile& inputs = tile(load.tile);
+    check_slice(load.from, inputs, ceil_div(load.from.shape.channels, config_.block_in()));
+    write(load.tile, Tile::Kind::kInputs, inputs.whole()).blocks = load.from.blocks;
+  }
+
+  void check(const LoadWeights& load) {
+    const Tile& weights = tile(load.tile);
+    const WeightChunk& chunk = entry(program_.weights, load.chunk, "chunk of weights");
+    expect(weights.end() - weights.base == chunk.elements(), "the tile and the weights differ in size");
+    write(load.tile, Tile::Kind::kWeights, weights.whole()).chunk = load.chunk;
+  }
+
+  void check(const LoadParameters& load) {
+    const Tile& parameters = tile(load.tile);
+    const int64_t lanes = std::ssize(entry(program_.constants, load.constants, "list of constants"));
+    const int64_t constant_rows =
+        parameters.blocks - (load.corrections ? load.corrections->blocks.size() : 0);
+    expect(lanes == constant_rows * config_.batch() * config_.block_out(),
+           "the tile and the constants differ in size");
+    write(load.tile, Tile::Kind::kParameters, parameters.whole());
+  }
+
+  void check(const LoadTable& /*load*/) { has_table_ = true; }
+
+  void check(const Clear& clear) { write(clear.sums, Tile::Kind::kSums, clear.pixels); }
+
+  void check(const Gemm& gemm) {
+    const Tile& sums = tile(gemm.sums);
+    tile(gemm.inputs);
+    const Tile& weights = tile(gemm.weights);
+    const WeightChunk& chunk = entry(program_.weights, gemm.chunk, "chunk of weights");
+    const WeightChunk::Bounds& bounds = chunk.bounds();
+    const bool is_uniform = chunk.term().is_uniform();
+
+    const WeightChunkId loaded = read(gemm.weights, Tile::Kind::kWeights, weights.whole()).chunk;
+    expect(loaded == gemm.chunk ||
+               (is_uniform && program_.weights[loaded].uniform_elements() == chunk.uniform_elements()),
+           "its tile of weights holds another chunk");
+    expect(is_uniform ||
+               (covers(bounds.rows.count, gemm.rows.taps) && covers(bounds.columns.count, gemm.columns.taps)),
+           "the weights lack some of its taps");
+
+    const auto reached = [](const GemmAxis& axis) {
+      return Span{axis.first_input, axis.input(axis.outputs.size() - 1, axis.taps.size() - 1) + 1};
+    };
+    const TileState& inputs =
+        read(gemm.inputs, Tile::Kind::kInputs, {reached(gemm.rows), reached(gemm.columns)});
+    expect(inputs.blocks == bounds.input_blocks, "the inputs and the weights are of different channels");
+
+    TileState& state = gemm.overwrite ? write(gemm.sums, Tile::Kind::kSums, gemm.pixels())
+                                      : read(gemm.sums, Tile::Kind::kSums, gemm.pixels());
+    expect(sums.blocks == bounds.output_blocks.size() &&
+               state.blocks.value_or(bounds.output_blocks) == bounds.output_blocks,
+           "the sums and the weights are of different channels");
+    state.blocks = bounds.output_blocks;
+    if (gemm.overwrite) {
+      expect(config_.extensions.overwrite, "the config lacks the overwrite extension");
+      for (int64_t block = 0; block < sums.blocks; ++block)
+        expect(!chunk.inputs_of(block).empty(), "a block of the sums has no products to overwrite it");
+    }
+    gemm_steps_ +=
+        gemm.pixels().area() * gemm.rows.taps.size() * gemm.columns.taps.size() * chunk.block_pairs();
+  }
+
+  void check(const Alu& alu) {
+    const Tile& sums = tile(alu.sums);
+    if (const auto* rows = std::get_if<Alu::Rows>(&alu.operand)) {
+      const Tile& parameters = tile(rows->parameters);
+      read(rows->parameters, Tile::Kind::kParameters, parameters.whole());
+      expect(covers(parameters.blocks, {rows->first, rows->end(sums.blocks)}),
+             "it reaches outside its parameters");
+    } else if (const auto* other = std::get_if<Alu::Sums>(&alu.operand)) {
+      expect(tile(other->tile).pixels == sums.pixels && tile(other->tile).blocks == sums.blocks,
+             "its two tiles differ in shape");
+      read(other->tile, Tile::Kind::kSums, alu.pixels);
+    }
+    read(alu.sums, Tile::Kind::kSums, alu.pixels);
+    expect(has_table_ || alu.operation != AluOp::kLookup, "no table has been loaded");
+  }
+
+  void check(const Store& store) {
+    const Tile& sums = tile(store.sums);
+    const TensorSlice& to = store.to;
+    const Extent size = to.shape.size;
+    const TileState& state = read(store.sums, Tile::Kind::kSums, sums.whole());
+    expect(to.id == program_.output && to.shape == program_.output_shape, "that is not the layer's output");
+    check_slice(to, sums, output_blocks_);
+    expect(to.rows.inside(size.y).size() == to.rows.count &&
+               to.columns.inside(size.x).size() == to.columns.count,
+           "it reaches outside the tensor");
+    expect(state.blocks.value_or(to.blocks) == to.blocks, "the sums are of other channels");
+
+    for (int64_t block = to.blocks.begin; block < to.blocks.end; ++block) {
+      for (int64_t row = 0; row < to.rows.count; ++row) {
+        const int64_t line = ((to.image * output_blocks_ + block) * size.y + to.rows.at(row)) * size.x;
+        for (int64_t column = 0; column < to.columns.count; ++column) {
+          auto stored = stored_[line + to.columns.at(column)];
+          expect(!stored, "part of that has been stored before");
+          stored = true;
+        }
+      }
+    }
+    stored_count_ += sums.end() - sums.base;
+  }
+
+  const Config& config_;
+  const TileProgram& program_;
+  const TileOp* op_ = nullptr;
+  std::vector<TileState> states_;
+  // The tiles that each buffer holds, by their ends.
+  std::map<Memory, std::map<int64_t, TileId>> resident_;
+  bool has_table_ = false;
+  int64_t gemm_steps_ = 0;
+  int64_t output_blocks_;
+  std::vector<bool> stored_;  // [image][block][row][column]
+  int64_t stored_count_ = 0;
+};
+
+}  // namespace
+
+void verify(const Config& config, const TileProgram& program) {
+  with_context("internal error in the tile program", [&] { TileVerifier(config, program).run(); });
+}
+
+}  // namespace vtakit::accel

@@ -1,0 +1,225 @@
+#include "compiler/vta/schedule/tiling.h"
+
+#include "compiler/vta/schedule/accumulator.h"
+#include "compiler/vta/schedule/buffers.h"
+
+namespace vtakit::accel {
+namespace {
+
+// The part of a tile that lies in one region.
+struct TilePart {
+  Rectangle pixels;  // counted from the tile's corner
+  int64_t region;
+};
+
+std::vector<TilePart> parts_by_region(const Parameters& parameters, const OutputTile& tile) {
+  std::vector<TilePart> parts;
+  int64_t region = 0;
+  for (const Region& y : parameters.rows) {
+    for (const Region& x : parameters.columns) {
+      const Rectangle pixels = tile.pixels.within({y.outputs, x.outputs});
+      if (pixels.area() > 0) parts.push_back({tile.local(pixels), region});
+      ++region;
+    }
+  }
+  return parts;
+}
+
+// The ACC rows that a tile's passes read, as [pass][part][block][operand].
+std::vector<int32_t> operand_rows(const Config& config, const Parameters& parameters,
+                                  const std::vector<TilePart>& parts, Span blocks) {
+  std::vector<int32_t> lanes;
+  for (const OperandTable& table : parameters.tables) {
+    const int64_t block_count = table.by_channel ? blocks.size() : 1;
+    for (int64_t row = 0; row < table.rows(std::ssize(parts), blocks.size()); ++row) {
+      const int64_t region = parts[row / table.width / block_count].region;
+      const std::vector<int32_t>& values = table.values[region * table.width + row % table.width];
+      const int64_t first = (blocks.begin + row / table.width % block_count) * config.block_out();
+      for (int64_t lane = 0; lane < config.batch() * config.block_out(); ++lane) {
+        lanes.push_back(values[std::min(first + (lane & (config.block_out() - 1)), std::ssize(values) - 1)]);
+      }
+    }
+  }
+  return lanes;
+}
+
+// The buffers are laid out as:  INP inputs, residual;  WGT weights, residual;  ACC sums, scratch, parameters.
+class Tiler {
+ public:
+  Tiler(const Workload& workload, const Schedule& schedule, const SlotSizes& sizes, const ExtraSlots& extra,
+        BufferCursors& cursors)
+      : workload_(workload),
+        plan_(workload.plan()),
+        schedule_(schedule),
+        cursors_(cursors),
+        program_{.output = plan_.output,
+                 .output_shape = plan_.stencil.output,
+                 .gemm_steps = workload.gemm_steps(schedule.padding)},
+        products_(program_, workload, {schedule.chunk_taps, schedule.chunk_blocks, schedule.padding},
+                  Slots(0, sizes.input, schedule.input_slots, cursors.inputs),
+                  Slots(0, sizes.weights, schedule.weight_slots, cursors.weights)),
+        residual_(program_, workload, {.blocks = extra.residual_blocks},
+                  Slots(products_.input_slots().end(), sizes.residual_block * extra.residual_blocks,
+                        extra.residual_slots),
+                  Slots(products_.weight_slots().end(), sizes.residual_weights, 1)),
+        sums_(0, sizes.sums, schedule.sum_slots, cursors.sums),
+        parameters_(sums_.end() + sizes.scratch, sizes.parameters, extra.parameter_slots) {}
+
+  TileProgram run() && {
+    if (const auto& table = plan_.epilogue.table) add(LoadTable{{table->begin(), table->end()}});
+    for (const Phase& phase : workload_.phases(schedule_.padding)) {
+      for (OutputTile& tile : tiles_of(phase)) compute_tile(phase, tile);
+    }
+    cursors_ = {products_.input_slots().last_end(), products_.weight_slots().last_end(), sums_.last_end()};
+    return std::move(program_);
+  }
+
+ private:
+  template <typename Op>
+  void add(Op op) {
+    program_.ops.emplace_back(std::move(op));
+  }
+
+  std::vector<OutputTile> tiles_of(const Phase& phase) const {
+    std::vector<OutputTile> tiles;
+    for (int64_t image = 0; image < plan_.stencil.output.images; ++image) {
+      for (const Span rows : Span{0, phase.rows.outputs}.pieces(schedule_.tile_pixels.y)) {
+        for (const Span columns : Span{0, phase.columns.outputs}.pieces(schedule_.tile_pixels.x)) {
+          for (const Span blocks : Span{0, workload_.output_blocks()}.pieces(schedule_.tile_blocks)) {
+            tiles.push_back({image, {rows, columns}, blocks});
+          }
+        }
+      }
+    }
+    if (schedule_.order == LoopOrder::kChannelsOuter)
+      std::ranges::stable_sort(tiles, {}, &OutputTile::blocks);
+    return tiles;
+  }
+
+  void compute_tile(const Phase& phase, OutputTile& tile) {
+    const auto sums_at = [&](int64_t base) {
+      const Extent pixels{tile.pixels.rows.size(), tile.pixels.columns.size()};
+      return program_.add_tile({Tile::Kind::kSums, base, pixels, tile.blocks.size()});
+    };
+    tile.sums = sums_at(sums_.take());
+    const TileId scratch = plan_.uses_scratch() ? sums_at(sums_.end()) : kNoTile;
+    if (plan_.stencil.maximum) tile.maximum_via = scratch;
+    products_.add(plan_.stencil.terms, phase.rows, phase.columns, tile);
+    products_.start(tile);
+    tile.maximum_via.reset();
+
+    apply_epilogue(phase, tile, scratch);
+    add(Store{tile.sums,
+              {plan_.output, plan_.stencil.output, tile.image, output_slice(phase.rows, tile.pixels.rows),
+               output_slice(phase.columns, tile.pixels.columns), tile.blocks}});
+  }
+
+  void apply_epilogue(const Phase& phase, OutputTile& tile, TileId scratch) {
+    const std::vector<TilePart> parts = parts_by_region(phase.parameters, tile);
+    const Rectangle whole = tile.local(tile.pixels);
+    const TileId parameters = load_parameters(phase, tile, parts);
+    int64_t next_row = 0;
+    if (plan_.stencil.runtime_corrections) {
+      add(Alu{AluOp::kAdd, tile.sums, whole, Alu::Rows{.parameters = parameters, .per_block = true}});
+      next_row += tile.blocks.size();
+    }
+    for (size_t index = 0; index < plan_.epilogue.passes.size(); ++index) {
+      const Pass& pass = plan_.epilogue.passes[index];
+      const OperandTable& table = phase.parameters.tables[index];
+      switch (pass.kind) {
+        case Pass::Kind::kAlu:
+          for (size_t part = 0; part < (table.by_region ? parts.size() : 1); ++part) {
+            apply_pass(pass, table, pass.on_scratch ? scratch : tile.sums,
+                       table.by_region ? parts[part].pixels : whole,
+                       {parameters, next_row, table.width, table.by_channel});
+            next_row += table.rows(1, tile.blocks.size());
+          }
+          break;
+        case Pass::Kind::kCopyToScratch:
+          add(Clear{scratch, whole});
+          add(Alu{AluOp::kAdd, scratch, whole, Alu::Sums{tile.sums}});
+          break;
+        case Pass::Kind::kAddScratch: add(Alu{AluOp::kAdd, tile.sums, whole, Alu::Sums{scratch}}); break;
+        case Pass::Kind::kAddResidual: {
+          const Extent size = plan_.stencil.output.size;
+          residual_.add({&*plan_.epilogue.residual, 1}, phase.rows.at_outputs(size.y),
+                        phase.columns.at_outputs(size.x), tile);
+          break;
+        }
+      }
+    }
+  }
+
+  void apply_pass(const Pass& pass, const OperandTable& table, TileId sums, const Rectangle& pixels,
+                  const Alu::Rows& rows) {
+    Alu alu{pass.operation, sums, pixels};
+    if (table.immediate || table.width == 0) {
+      alu.immediate = table.immediate.value_or(0);
+      if (pass.operation == AluOp::kAdd && alu.immediate == 0) return;
+    } else {
+      alu.operand = rows;
+    }
+    if (pass.operation == AluOp::kRequant) {
+      alu.immediate = pass.zero_point;
+      alu.clamp = pass.clamp;
+    }
+    add(alu);
+  }
+
+  // Gives kNoTile if all operands are immediates.
+  TileId load_parameters(const Phase& phase, const OutputTile& tile, const std::vector<TilePart>& parts) {
+    const auto& corrections = plan_.stencil.runtime_corrections;
+    const std::vector<OperandTable>& tables = phase.parameters.tables;
+    int64_t rows = corrections ? tile.blocks.size() : 0;
+    for (const OperandTable& table : tables) rows += table.rows(std::ssize(parts), tile.blocks.size());
+    if (rows == 0) return kNoTile;
+
+    Slots::Key key{phase.rows.first_output, phase.columns.first_output, tile.blocks.size()};
+    if (corrections) key.push_back(tile.image);
+    if (corrections || std::ranges::any_of(tables, &OperandTable::by_channel))
+      key.push_back(tile.blocks.begin);
+    if (std::ranges::any_of(tables, &OperandTable::by_region))
+      key.insert(key.end(), {parts.front().region, parts.back().region});
+
+    return parameters_.find_or_load(key, [&](int64_t base) {
+      const auto [constants, is_new] =
+          constants_.try_emplace(key, static_cast<int32_t>(program_.constants.size()));
+      if (is_new)
+        program_.constants.push_back(operand_rows(workload_.config(), phase.parameters, parts, tile.blocks));
+      LoadParameters load{.tile = program_.add_tile({Tile::Kind::kParameters, base, {}, rows}),
+                          .constants = constants->second};
+      if (corrections) {
+        const int64_t bytes = workload_.output_blocks() * workload_.config().element_bytes(Memory::kAcc);
+        load.corrections = {*corrections, {plan_.stencil.output.images, {}, bytes}, tile.image, {}, {},
+                            tile.blocks};
+      }
+      add(load);
+      return load.tile;
+    });
+  }
+
+  const Workload& workload_;
+  const LayerPlan& plan_;
+  const Schedule& schedule_;
+  BufferCursors& cursors_;
+  TileProgram program_;
+  Accumulator products_;
+  Accumulator residual_;
+  Slots sums_;
+  Slots parameters_;
+  std::map<Slots::Key, int32_t> constants_;
+};
+
+}  // namespace
+
+TileProgram tile_layer(const Workload& workload, const Schedule& schedule, BufferCursors& cursors) {
+  const SlotSizes sizes = slot_sizes(workload, schedule);
+  return Tiler(workload, schedule, sizes, extra_slots(workload, schedule, sizes), cursors).run();
+}
+
+TileProgram tile_layer(const Workload& workload, const Schedule& schedule) {
+  BufferCursors cursors;
+  return tile_layer(workload, schedule, cursors);
+}
+
+}  // namespace vtakit::accel

@@ -1,0 +1,68 @@
+// A planned layer measured in a config's blocks: what the schedule search and the tiling both start from.
+#pragma once
+
+#include "compiler/vta/schedule/parameters.h"
+
+namespace vtakit::accel {
+
+struct Phase {
+  Axis rows;
+  Axis columns;
+  Parameters parameters;
+  Extent tap_visits;  // along each axis, the pairs of an output and a tap that are run
+  Extent tap_groups;  // along each axis, the runs of taps that reach the same outputs
+};
+
+// Consecutive taps that are run on the same outputs, and so can share an instruction.
+struct TapGroup {
+  Span taps;
+  Span outputs;
+};
+
+std::vector<TapGroup> group_taps(const Axis& axis, Span outputs, Span taps, Padding padding);
+
+// The input positions that cover some outputs' taps, and the tensor's positions of those outputs.
+Slice input_slice(const Axis& axis, Span outputs, Span taps);
+Slice output_slice(const Axis& axis, Span outputs);
+
+// The input blocks that tiles of some number of output blocks read.
+struct Footprint {
+  int64_t widest = 0;   // of one tile, for one term
+  int64_t total = 0;    // over all tiles and terms
+  int64_t sources = 0;  // pairs of a tile and a term that feeds it
+};
+
+class Workload {
+ public:
+  Workload(const Config& config, LayerPlan plan);
+
+  const Config& config() const { return config_; }
+  const LayerPlan& plan() const { return plan_; }
+  const Stencil& stencil() const { return plan_.stencil; }
+
+  int64_t output_blocks() const { return std::ssize(footprints_); }
+  // The largest over the phases.
+  Extent outputs() const { return outputs_; }
+  Extent taps() const { return taps_; }
+
+  // Empty if the layer cannot be padded that way, or has no padding to fill.
+  const std::vector<Phase>& phases(Padding padding) const { return phases_[static_cast<int>(padding)]; }
+
+  // Whatever the tiling.
+  int64_t gemm_steps(Padding padding) const;
+
+  Span input_blocks(const Term& term, Span output_blocks) const;
+  const Footprint& footprint(int64_t tile_blocks) const {
+    return footprints_[std::min(tile_blocks, output_blocks()) - 1];
+  }
+
+ private:
+  Config config_;
+  LayerPlan plan_;
+  Extent outputs_;
+  Extent taps_;
+  std::array<std::vector<Phase>, 2> phases_;
+  std::vector<Footprint> footprints_;
+};
+
+}  // namespace vtakit::accel

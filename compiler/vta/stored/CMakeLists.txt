@@ -1,0 +1,1 @@
+vtakit_library(vta_stored PUBLIC vtakit::vta_emit)
