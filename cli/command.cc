@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <filesystem>
+#include <map>
 
 #include "support/error.h"
 #include "support/installation.h"
@@ -65,33 +66,60 @@ void require_known_command(std::span<const Command> commands, const std::string&
   throw UsageError("there is no command '" + word + "'; the nearest is '" + nearest_word(word, names) + "'");
 }
 
-bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b) {
-  std::error_code ignored;
-  return std::filesystem::equivalent(a, b, ignored) && std::filesystem::is_regular_file(a, ignored);
+// An input may be written NAME=FILE, and a device KIND:FILE.
+Paths named_paths(const Flag& flag) {
+  Words values;
+  if (auto* const* list = std::get_if<Words*>(&flag.target)) values = **list;
+  if (auto* const* text = std::get_if<std::string*>(&flag.target); text && !(*text)->empty())
+    values = {**text};
+  Paths paths;
+  for (const std::string& value : values) {
+    paths.push_back(std::filesystem::absolute(value).lexically_normal());
+    for (size_t at = 0; !flag.is_output && (at = value.find_first_of("=:", at)) != std::string::npos;)
+      paths.emplace_back(value.substr(++at));
+  }
+  return paths;
+}
+
+Paths existing_files_of(const Flag& flag) {
+  Paths files;
+  for (const std::filesystem::path& path : named_paths(flag)) {
+    std::error_code ignored;
+    if (std::filesystem::is_regular_file(path, ignored)) files.push_back(path);
+    try {
+      if (flag.files) std::ranges::copy(flag.files(path), std::back_inserter(files));
+    } catch (const Error&) {
+      // An input that cannot be read ends the command, with this very error, before anything is written.
+    }
+  }
+  return files;
+}
+
+void require_distinct_outputs(const Command& command) {
+  std::map<std::filesystem::path, const Flag*> writers;
+  for (const Flag& flag : command.flags) {
+    if (!flag.is_output) continue;
+    for (const std::filesystem::path& path : named_paths(flag)) {
+      std::error_code ignored;
+      if (std::filesystem::is_other(path, ignored)) continue;  // A device or a pipe takes any number.
+      const auto [first, is_new] = writers.emplace(std::filesystem::weakly_canonical(path, ignored), &flag);
+      require(is_new || first->first.empty(),
+              "{} would replace {}, which is also given as {}; choose another name", flag_name(flag),
+              path.string(), flag_name(*first->second));
+    }
+  }
 }
 
 // A slip in an output's name must not cost the user an input, or another output.
 void require_separate_outputs(const Command& command) {
-  std::vector<std::pair<const Flag*, std::filesystem::path>> given;
+  require_distinct_outputs(command);
   for (const Flag& flag : command.flags) {
-    Words values;
-    if (auto* const* list = std::get_if<Words*>(&flag.target)) values = **list;
-    if (auto* const* text = std::get_if<std::string*>(&flag.target)) values = {**text};
-    for (const std::string& value : values) {
-      if (!value.empty()) given.emplace_back(&flag, std::filesystem::absolute(value).lexically_normal());
-      if (const size_t equals = value.find('='); equals != std::string::npos && !flag.is_output) {
-        given.emplace_back(&flag, value.substr(equals + 1));
-      }
-    }
-  }
-  for (const auto& [flag, path] : given) {
-    for (const auto& [other, other_path] : given) {
-      if (!flag->is_output || flag == other || flag->may_replace == flag_name(*other)) continue;
-      std::error_code ignored;
-      const bool both_new = other->is_output && path == other_path && !std::filesystem::exists(path, ignored);
-      require(!both_new && !is_same_file(path, other_path),
-              "{} would replace {}, which is also given as {}; choose another name", flag_name(*flag),
-              path.string(), flag_name(*other));
+    const Paths replaced = flag.is_output ? existing_files_of(flag) : Paths();
+    if (replaced.empty()) continue;
+    for (const Flag& other : command.flags) {
+      if (&other == &flag || flag.may_replace == flag_name(other)) continue;
+      with_context(fmt::format("{} and {}", flag_name(flag), flag_name(other)),
+                   [&] { require_not_read(replaced, existing_files_of(other)); });
     }
   }
 }

@@ -11,6 +11,8 @@
 #include <variant>
 #include <vector>
 
+#include "support/output_folder.h"
+
 namespace vtakit::cli {
 
 // Wrong usage, which ends the program with status 2. Any other exception ends it with status 1.
@@ -30,7 +32,15 @@ struct Flag {
   // It names what the command writes. That must be no other flag's file, except that of `may_replace`.
   bool is_output = false;
   std::string may_replace;
+  // The files that a value stands for besides itself: a model's external data, a folder's samples, or what an
+  // output's folder holds already.
+  std::function<Paths(const std::filesystem::path&)> files;
 };
+
+inline Flag with_files(Flag flag, std::function<Paths(const std::filesystem::path&)> files) {
+  flag.files = std::move(files);
+  return flag;
+}
 
 inline Flag as_output(Flag flag, std::string may_replace = "") {
   flag.is_output = true;

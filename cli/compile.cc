@@ -47,22 +47,22 @@ void compile_to_file(const CompileArguments& options) {
 
 Command compile_command() {
   const auto options = std::make_shared<CompileArguments>();
-  return {
-      .name = "compile",
-      .summary = "Compile an ONNX model to a module",
-      .example = "vtakit compile model.onnx -o model.vta --config classic --target armv7",
-      .flags = with_compile_flags({{"MODEL", &options->model, "An ONNX file, or a graph that OneFlow saved"},
-                                   as_output({.usage = "-o,--output OUT.vta",
-                                              .target = &options->output,
-                                              .help = "The module",
-                                              .required = true}),
-                                   {"--target host|aarch64|armv7", &options->compile.target,
-                                    "The processor beside the accelerator; by default the board's, or host"},
-                                   shape_flag(options->compile),
-                                   report_flag(options->files),
-                                   trace_flag(options->files)},
-                                  options->compile),
-      .run = [options] { compile_to_file(*options); }};
+  return {.name = "compile",
+          .summary = "Compile an ONNX model to a module",
+          .example = "vtakit compile model.onnx -o model.vta --config classic --target armv7",
+          .flags = with_compile_flags(
+              {model_flag("MODEL", options->model, "An ONNX file, or a graph that OneFlow saved"),
+               as_output({.usage = "-o,--output OUT.vta",
+                          .target = &options->output,
+                          .help = "The module",
+                          .required = true}),
+               {"--target host|aarch64|armv7", &options->compile.target,
+                "The processor beside the accelerator; by default the board's, or host"},
+               shape_flag(options->compile),
+               report_flag(options->files),
+               trace_flag(options->files)},
+              options->compile),
+          .run = [options] { compile_to_file(*options); }};
 }
 
 }  // namespace vtakit::cli

@@ -7,6 +7,7 @@
 #include "boards/board.h"
 #include "cli/flag_values.h"
 #include "cli/input_files.h"
+#include "compiler/pipeline/open_model.h"
 #include "runtime/module/device_choice.h"
 #include "runtime/module/module_file.h"
 
@@ -46,6 +47,10 @@ std::vector<Flag> with_compile_flags(std::vector<Flag> flags, CompileFlags& targ
 
 Flag shape_flag(CompileFlags& target) {
   return {"--shape NAME=1x3x224x224", &target.shapes, "The shape of an input that has symbolic sizes"};
+}
+
+Flag model_flag(std::string usage, std::string& target, std::string help) {
+  return with_files({std::move(usage), &target, std::move(help)}, model_files);
 }
 
 bool is_module_file(const std::filesystem::path& path) {
@@ -99,6 +104,7 @@ runtime::Module compile_model(const std::filesystem::path& path, const CompileFl
     const auto [config, board] = resolve_config(flags.config);
     options.config = config;
     if (board) options.target = board->host.target;
+    if (board) options.host = board->host;
   }
   if (!flags.target.empty()) options.target = flags.target;
   const Json schedules = flags.schedules.empty() ? Json() : read_schedule_file(flags.schedules);

@@ -31,6 +31,9 @@ std::vector<Flag> with_compile_flags(std::vector<Flag> flags, CompileFlags& targ
 // For commands that have no input files to take sizes from.
 Flag shape_flag(CompileFlags& target);
 
+// The positional argument that names the model.
+Flag model_flag(std::string usage, std::string& target, std::string help);
+
 // Whether the file is meant to be a module, and not a model.
 bool is_module_file(const std::filesystem::path& path);
 // Refuses the flags that only a compiler could heed.

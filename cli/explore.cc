@@ -74,15 +74,13 @@ explore::Space load_space(const ExploreArguments& options, const std::optional<B
 }
 
 void require_inputs_kept(const ExploreArguments& options, const explore::Space& space) {
-  std::vector<std::string> inputs = space.base_sources();
+  const Paths replaced = explore::files_at_stake(options.output);
+  if (replaced.empty()) return;
+  Paths inputs(space.base_sources().begin(), space.base_sources().end());
   inputs.insert(inputs.end(), {options.space, options.board, options.energy});
-  inputs.insert(inputs.end(), options.models.begin(), options.models.end());
-  for (const std::string& input : inputs) {
-    require(!explore::is_written_by_sweep(options.output, input),
-            "a sweep into {} would replace or remove {}, which it also reads; copy that file elsewhere, or "
-            "choose another folder",
-            options.output, input);
-  }
+  for (const std::string& model : options.models)
+    std::ranges::copy(model_files(model), std::back_inserter(inputs));
+  require_not_read(replaced, inputs);
 }
 
 OnnxModel open_uncompiled(const std::string& path) {

@@ -9,6 +9,7 @@
 #include "hardware/isa/disassembler.h"
 #include "support/byte_reader.h"
 #include "support/table.h"
+#include "support/terminal.h"
 #include "support/text.h"
 
 namespace vtakit::cli {
@@ -126,23 +127,23 @@ void inspect(const InspectArguments& options) {
   if (!options.ptx) return inspect_module(module);
   require(!module.gpu.ptx.empty(), "{} has no code for a GPU; compile the model with --fallback cuda",
           options.file);
-  fmt::print("{}", as_text(module.gpu.ptx));
+  fmt::print("{}", printable(as_text(module.gpu.ptx)));
 }
 
 }  // namespace
 
 Command inspect_command() {
   const auto options = std::make_shared<InspectArguments>();
-  return {
-      .name = "inspect",
-      .summary = "Show the layers, the memory plan and the instructions of a model, module or stream",
-      .example = "vtakit inspect model.onnx --config classic | less",
-      .flags = with_compile_flags({{"FILE", &options->file, "An ONNX file, a module, or a stream's folder"},
-                                   {"--graph", &options->graph, "Print only a model's graph, as imported"},
-                                   {"--ptx", &options->ptx, "Print only the GPU's code"},
-                                   shape_flag(options->compile)},
-                                  options->compile),
-      .run = [options] { inspect(*options); }};
+  return {.name = "inspect",
+          .summary = "Show the layers, the memory plan and the instructions of a model, module or stream",
+          .example = "vtakit inspect model.onnx --config classic | less",
+          .flags = with_compile_flags(
+              {model_flag("FILE", options->file, "An ONNX file, a module, or a stream's folder"),
+               {"--graph", &options->graph, "Print only a model's graph, as imported"},
+               {"--ptx", &options->ptx, "Print only the GPU's code"},
+               shape_flag(options->compile)},
+              options->compile),
+          .run = [options] { inspect(*options); }};
 }
 
 }  // namespace vtakit::cli

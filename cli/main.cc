@@ -6,6 +6,7 @@
 
 #include "cli/commands.h"
 #include "support/error.h"
+#include "support/terminal.h"
 
 namespace vtakit::cli {
 namespace {
@@ -24,7 +25,7 @@ void dispatch(int argc, const char* const* argv) {
 
 ExitStatus complain(ExitStatus status, const char* message) {
   std::fflush(stdout);
-  std::fprintf(stderr, "vtakit: %s\n", message);
+  std::fprintf(stderr, "vtakit: %s\n", printable(message).c_str());
   if (status == kWrongUsage) std::fputs("Try 'vtakit --help' or 'vtakit COMMAND --help'.\n", stderr);
   return status;
 }

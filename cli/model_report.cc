@@ -6,6 +6,7 @@
 #include "hardware/isa/encoding.h"
 #include "support/byte_reader.h"
 #include "support/table.h"
+#include "support/terminal.h"
 #include "support/text.h"
 
 namespace vtakit::cli {
@@ -91,10 +92,9 @@ void add_accelerator_totals(const ModelReport& report, Table& table) {
   const Config& config = report.config;
   table.add_row({"config", summarize(config)});
   table.add_row(
-      {"cycles", fmt::format("{} for {}, in {}: {} at {} MHz", with_commas(report.cycles),
+      {"cycles", fmt::format("{} for {}, in {}, at {} MHz", with_commas(report.cycles),
                              counted(config.batch(), "sample", "samples"),
                              counted(std::ssize(report.module.accelerator.launches), "launch", "launches"),
-                             format_seconds(static_cast<double>(report.cycles) / (1e6 * config.clock_mhz)),
                              config.clock_mhz)});
   table.add_row({"array use", fmt::format("{} of {} multipliers", percent(array_use(report)),
                                           with_commas(config.macs_per_step()))});
@@ -117,6 +117,8 @@ void add_run_totals(const RunFigures& run, Table& table) {
 std::string format_totals(const ModelReport& report) {
   const Macs macs = count_macs(report.module);
   Table table({"", ""});
+  const int batch = report.config.batch();
+  table.add_row({batch > 1 ? fmt::format("time for {} samples", batch) : "time", to_string(report.time())});
   if (macs.total > 0) {
     table.add_row({"MACs", fmt::format("{} for a sample, {} on the accelerator", with_commas(macs.total),
                                        percent(static_cast<double>(macs.accelerator) /
@@ -133,11 +135,17 @@ std::string format_totals(const ModelReport& report) {
 ModelReport::ModelReport(const runtime::Module& module)
     : module(module),
       config(module.accelerator.config),
-      array_work(explore::array_work(explore::design_of(module, config))) {
+      array_work(explore::array_work(explore::design_of(module, config))),
+      host(host_record_of(module)) {
   for (const runtime::Launch& launch : module.accelerator.launches) {
     cycles += launch.cycles;
     counters += count_work(config, decode_launch(module.accelerator, launch));
   }
+}
+
+void ModelReport::run_on(const NamedConfig& device) {
+  config = device.config;
+  if (device.board) host.processor = device.board->host;
 }
 
 std::vector<Instruction> decode_launch(const runtime::Accelerator& accelerator,
@@ -153,13 +161,19 @@ std::string to_string(const ModelReport& report, bool full_names) {
     text += fmt::format("\nThe layers' cycles are those of the module's own config: {}.\n",
                         summarize(report.module.accelerator.config));
   }
-  for (const std::string& note : report.module.notes) text += "\n" + note + "\n";
+  for (const std::string& note : report.module.notes) text += "\n" + printable(note) + "\n";
   return text;
 }
 
 Json to_json(const ModelReport& report) {
   const Macs macs = count_macs(report.module);
+  const explore::InferenceTime time = report.time();
+  const auto or_null = [](std::optional<double> number) { return number ? Json(*number) : Json(); };
   Json json{{"config", config_to_json(report.config)},
+            {"milliseconds",
+             {{"total", or_null(time.total_ms())},
+              {"accelerator", time.accelerator_ms},
+              {"host", or_null(time.host_ms)}}},
             {"cycles", report.cycles},
             {"macs", {{"total", macs.total}, {"accelerator", macs.accelerator}}},
             {"array_use", array_use(report)},

@@ -6,6 +6,7 @@
 
 #include "hardware/isa/counters.h"
 #include "report/array_use.h"
+#include "report/inference_time.h"
 #include "runtime/module/module.h"
 
 namespace vtakit::cli {
@@ -25,9 +26,14 @@ struct ModelReport {
   // With the figures that the compiler predicts.
   explicit ModelReport(const runtime::Module& module);
 
+  // For a device other than the one that the module was compiled for. A board brings its own host.
+  void run_on(const NamedConfig& device);
+  explore::InferenceTime time() const { return explore::estimate_time(module, host, config, cycles); }
+
   const runtime::Module& module;
   Config config;
   std::vector<explore::ArrayWork> array_work;
+  HostRecord host;
   int64_t cycles = 0;
   Counters counters;
   double compile_seconds = 0;

@@ -7,6 +7,7 @@
 #include "compiler/pipeline/open_model.h"
 #include "support/drafts.h"
 #include "support/table.h"
+#include "support/terminal.h"
 #include "support/text.h"
 
 namespace vtakit::cli {
@@ -46,7 +47,7 @@ void quantize_to_file(const QuantizeArguments& options) {
   if (!options.report.empty()) drafts.add(options.report, quantize::to_json_text(result));
   drafts.commit();
   print_noise(result);
-  for (const std::string& note : result.notes) fmt::print("{}\n\n", note);
+  for (const std::string& note : result.notes) fmt::print("{}\n\n", printable(note));
   fmt::print("Wrote {} ({}), calibrated on {} {}.\n", options.output, format_bytes(std::ssize(result.onnx)),
              with_commas(result.samples), result.samples == 1 ? "sample" : "samples");
 }
@@ -59,7 +60,7 @@ Command quantize_command() {
           .summary = "Quantise a float model to int8, and show the noise in each layer",
           .example = "vtakit quantize float.onnx --calibrate samples.npy -o int8.onnx",
           .flags = with_quantize_flags(
-              {{"MODEL", &options->model, "An ONNX file, or a graph that OneFlow saved"},
+              {model_flag("MODEL", options->model, "An ONNX file, or a graph that OneFlow saved"),
                as_output({.usage = "-o,--output OUT.onnx",
                           .target = &options->output,
                           .help = "The QDQ model",

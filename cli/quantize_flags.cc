@@ -62,7 +62,9 @@ quantize::Options quantize_options(const QuantizeFlags& flags) {
 std::vector<Flag> with_quantize_flags(std::vector<Flag> flags, QuantizeFlags& target) {
   flags.insert(
       flags.end(),
-      {{"--calibrate [NAME=]FILE|DIR", &target.calibrate, "Quantise a float model on these typical inputs"},
+      {with_files({"--calibrate [NAME=]FILE|DIR", &target.calibrate,
+                   "Quantise a float model on these typical inputs"},
+                  sample_files),
        {"--method mse|minmax|percentile", &target.method,
         "How an activation's range is picked; by default mse"},
        {"--percentile P", &target.percentile, "With that method, the share to keep; by default 99.99"},

@@ -104,6 +104,15 @@ void print_outcome(const RecordedStream& stream, const ReplayArguments& options,
              options.verify ? ", with no race" : "");
 }
 
+Paths stream_files(const std::filesystem::path& folder) {
+  const RecordedStream stream = load_recorded_stream(folder);
+  Paths files{folder / "case.json", folder / "config.json"};
+  for (const std::vector<MemoryImage>* images : {&stream.memory, &stream.expect}) {
+    for (const MemoryImage& image : *images) files.push_back(folder / image.file);
+  }
+  return files;
+}
+
 void replay(const ReplayArguments& options) {
   const std::vector<std::string> devices = device_names();
   if (std::ranges::count(devices, device_kind(options.device)) == 0) {
@@ -127,25 +136,26 @@ void replay(const ReplayArguments& options) {
 
 Command replay_command() {
   auto options = std::make_shared<ReplayArguments>();
-  return {"replay",
-          "Run a recorded instruction stream, and check its results byte for byte",
-          "vtakit replay stream --verify",
-          {{"STREAM_DIR", &options->folder, "A folder with case.json and config.json"},
-           {"--device D", &options->device, "sim (the default), rtl, uio[:OVERLAY.dtbo] or xrt:FILE.xclbin"},
-           {"--verify", &options->verify, "Also fail on races, and on reads of rows that were never written"},
-           {"--threads N", &options->threads, "The most threads to use; one launch needs only one"},
-           {"--repeat N", &options->repeat, "Run N times from the same state, and report the fastest"},
-           as_output({"--report R.json", &options->report, "Write counters, cycles and seconds as JSON"}),
-           as_output({"--waves FILE", &options->waves, "With --device rtl, write waveforms as FST"}),
-           {.usage = "--bus-stalls P",
-            .target = &options->bus_stalls,
-            .help = "With --device rtl, stall each DRAM channel in P% of cycles",
-            .minimum = 0},
-           {.usage = "--seed N",
-            .target = &options->seed,
-            .help = "Decides which cycles --bus-stalls picks",
-            .minimum = 0}},
-          [options] { replay(*options); }};
+  return {
+      "replay",
+      "Run a recorded instruction stream, and check its results byte for byte",
+      "vtakit replay stream --verify",
+      {with_files({"STREAM_DIR", &options->folder, "A folder with case.json and config.json"}, stream_files),
+       {"--device D", &options->device, "sim (the default), rtl, uio[:OVERLAY.dtbo] or xrt:FILE.xclbin"},
+       {"--verify", &options->verify, "Also fail on races, and on reads of rows that were never written"},
+       {"--threads N", &options->threads, "The most threads to use; one launch needs only one"},
+       {"--repeat N", &options->repeat, "Run N times from the same state, and report the fastest"},
+       as_output({"--report R.json", &options->report, "Write counters, cycles and seconds as JSON"}),
+       as_output({"--waves FILE", &options->waves, "With --device rtl, write waveforms as FST"}),
+       {.usage = "--bus-stalls P",
+        .target = &options->bus_stalls,
+        .help = "With --device rtl, stall each DRAM channel in P% of cycles",
+        .minimum = 0},
+       {.usage = "--seed N",
+        .target = &options->seed,
+        .help = "Decides which cycles --bus-stalls picks",
+        .minimum = 0}},
+      [options] { replay(*options); }};
 }
 
 }  // namespace vtakit::cli

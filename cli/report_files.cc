@@ -14,10 +14,11 @@ bool is_html(const std::filesystem::path& path) {
   return extension == ".HTML" || extension == ".HTM";
 }
 
-explore::Facts run_facts(const ModelReport& report) {
-  if (!report.run) return {};
+explore::Facts facts_of(const ModelReport& report) {
+  explore::Facts facts{{"Time", to_string(report.time())}};
+  if (!report.run) return facts;
   const RunFigures& run = *report.run;
-  explore::Facts facts{{"Samples run on " + run.device, with_commas(run.samples)}};
+  facts.emplace_back("Samples run on " + run.device, with_commas(run.samples));
   if (run.device != "sim" && run.device != "cpu" && run.device != "cuda")
     facts.emplace_back("Cycles counted there", with_commas(report.cycles));
   if (run.labelled)
@@ -41,7 +42,7 @@ void write_report_files(const ReportFiles& files, const ModelReport& report, con
                         const std::string& config) {
   if (is_html(files.report)) {
     explore::write_design_report(files.report, model, explore::design_of(report.module, report.config),
-                                 run_facts(report),
+                                 facts_of(report),
                                  config.empty() ? std::nullopt : resolve_config(config).board);
   } else if (!files.report.empty()) {
     write_json_file(files.report, to_json(report));

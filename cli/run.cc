@@ -102,7 +102,7 @@ void run(const RunArguments& options) {
 
   ModelReport report(job.module);
   report.compile_seconds = job.compile_seconds;
-  if (!options.compile.config.empty()) report.config = resolve_config(options.compile.config).config;
+  if (!options.compile.config.empty()) report.run_on(resolve_config(options.compile.config));
   std::vector<Tensor> outputs;
   recording_waves(options.waves, [&](const DeviceOpener& open) {
     outputs = with_context(options.model, [&] { return Executor(options, open).run(job.inputs, report); });
@@ -125,10 +125,15 @@ Command run_command() {
       .summary = "Run an ONNX model or a module",
       .example = "vtakit run model.onnx --input x.npy --labels y.npy --output results",
       .flags = with_compile_flags(
-          {{"MODEL", &options->model, "An ONNX file, a graph that OneFlow saved, or a module"},
-           {"-i,--input [NAME=]FILE", &options->inputs,
-            "Samples: a .npy, .npz, ONNX .pb, PNG or JPEG file, or a folder"},
-           as_output({"-o,--output DIR", &options->output, "Write the Kth output to DIR/output_K.npy"}),
+          {model_flag("MODEL", options->model, "An ONNX file, a graph that OneFlow saved, or a module"),
+           with_files({"-i,--input [NAME=]FILE", &options->inputs,
+                       "Samples: a .npy, .npz, ONNX .pb, PNG or JPEG file, or a folder"},
+                      sample_files),
+           with_files(
+               as_output({"-o,--output DIR", &options->output, "Write the Kth output to DIR/output_K.npy"}),
+               [](const std::filesystem::path& folder) {
+                 return existing_files(runtime::run_folder(folder));
+               }),
            {"--device D", &options->device,
             "sim (the default), rtl, uio[:OVERLAY.dtbo], xrt:FILE.xclbin, ssh://USER@HOST, or cpu or cuda "
             "for no accelerator"},

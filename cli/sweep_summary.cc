@@ -4,6 +4,7 @@
 
 #include "support/error.h"
 #include "support/table.h"
+#include "support/terminal.h"
 #include "support/text.h"
 
 namespace vtakit::cli {
@@ -38,7 +39,7 @@ std::string format_designs(const explore::Results& results, size_t model) {
   }
   if (shown > 0) return table.to_string();
   return fmt::format("No design both fits and runs a layer of it. Point 0: {}\n",
-                     results.points[0].rows[model].reason);
+                     printable(results.points[0].rows[model].reason));
 }
 
 }  // namespace
@@ -51,6 +52,9 @@ void print_sweep_summary(const std::filesystem::path& folder, const explore::Res
                std::ranges::count_if(results.points, is_pareto), with_commas(std::ssize(results.points)),
                format_designs(results, model));
   }
+  const HostProcessor& host = results.assumptions.host;
+  fmt::print("Times are estimates, and include the host's ({} x {} at {} MHz).\n", host.cores,
+             printable(host.name), host.mhz);
   if (progress.resumed > 0)
     fmt::print("{} of {} measurements were there from an earlier run.\n", with_commas(progress.resumed),
                with_commas(progress.done));

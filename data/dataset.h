@@ -54,4 +54,7 @@ class Dataset {
   int64_t size_ = 0;
 };
 
+// The files that are read for the samples at `path`.
+std::vector<std::filesystem::path> sample_files(const std::filesystem::path& path);
+
 }  // namespace vtakit

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "compiler/frontend/onnx/import.h"
+#include "data/dataset.h"
 #include "runtime/module/samples.h"
 #include "support/byte_reader.h"
 #include "support/formats/npy.h"
@@ -130,11 +131,14 @@ DataPart array_part(const Port& port, const std::string& name, const Tensor& arr
           }};
 }
 
-std::vector<DataPart> file_parts(const Port& port, const fs::path& path, const ImageOptions& images) {
+std::vector<fs::path> sample_files(const fs::path& path) {
   std::error_code ignored;
-  if (!fs::is_directory(path, ignored)) return {file_part(port, path, images)};
+  return fs::is_directory(path, ignored) ? data_files_in(path) : std::vector{path};
+}
+
+std::vector<DataPart> file_parts(const Port& port, const fs::path& path, const ImageOptions& images) {
   std::vector<DataPart> parts;
-  for (const fs::path& file : data_files_in(path)) parts.push_back(file_part(port, file, images));
+  for (const fs::path& file : sample_files(path)) parts.push_back(file_part(port, file, images));
   return parts;
 }
 

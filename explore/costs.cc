@@ -60,10 +60,8 @@ double energy_microjoules(const Measurement& measurement, const EnergyCosts& cos
 }
 
 double host_milliseconds(const Measurement& measurement, const Config& config, const HostProcessor& host) {
-  const double cycles_per_sample = measurement.host_macs / (host.macs_per_core_cycle * host.cores) +
-                                   measurement.host_bytes / host.bytes_per_cycle;
-  return 1e-3 *
-         (config.batch() * cycles_per_sample / host.mhz + measurement.launches * host.launch_microseconds);
+  return vtakit::host_milliseconds({measurement.host_macs, measurement.host_bytes}, host, config.batch(),
+                                   measurement.launches);
 }
 
 }  // namespace vtakit::explore

@@ -1,7 +1,7 @@
 // Estimates of what the cycle count leaves out: the host's time, and energy.
 #pragma once
 
-#include "boards/board.h"
+#include "compiler/host/cost/host_cost.h"
 #include "explore/model.h"
 
 namespace vtakit::explore {

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <xxhash.h>
 
+#include <cctype>
 #include <cerrno>
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -21,7 +22,33 @@ std::string hex_digest(std::string_view text) {
 // A line is "CHECKSUM KEY JSON", where the checksum covers the rest.
 constexpr size_t kDigestChars = 16;
 
+// As far as it goes: a kill may have cut it short, and a crash may have left zeros.
+bool starts_like_an_entry(std::string_view line) {
+  line = line.substr(0, std::min(line.find_first_of(std::string_view("\0\r", 2)), 2 * (kDigestChars + 1)));
+  for (size_t at = 0; at < line.size(); ++at) {
+    const bool is_gap = at % (kDigestChars + 1) == kDigestChars;
+    if (is_gap ? line[at] != ' ' : std::isxdigit(static_cast<unsigned char>(line[at])) == 0) return false;
+  }
+  return true;
+}
+
 }  // namespace
+
+void Journal::require_own(const std::filesystem::path& path) {
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return;
+  std::ifstream lines(path);
+  bool has_other_text = false;
+  for (std::string line; std::getline(lines, line);) {
+    if (!starts_like_an_entry(line)) {
+      has_other_text = true;
+    } else if (line.size() > 2 * (kDigestChars + 1)) {
+      return;
+    }
+  }
+  require(!has_other_text,
+          "this would write to {}, which is no sweep's journal; move that file, or choose another folder",
+          path.string());
+}
 
 std::string Journal::key_of(const Model& model, const Config& config, bool on_rtl) {
   return hex_digest(

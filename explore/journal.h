@@ -14,6 +14,9 @@ class Journal {
   // Names all that a measurement depends on: the model's content, the config, the device and this release.
   static std::string key_of(const Model& model, const Config& config, bool on_rtl);
 
+  // Fails if the file holds something, and none of it is a journal's.
+  static void require_own(const std::filesystem::path& path);
+
   // Passes over damaged lines. Fails while another sweep has the file open.
   explicit Journal(std::filesystem::path path);
 

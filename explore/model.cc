@@ -5,8 +5,8 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
-#include <set>
 
+#include "compiler/host/cost/host_cost.h"
 #include "compiler/passes/passes.h"
 #include "compiler/placement/filter_cache.h"
 #include "driver/devices/open.h"
@@ -39,25 +39,6 @@ uint64_t digest_of(const Graph& graph) {
       digest = XXH64(value.constant->bytes().data(), value.constant->bytes().size(), digest);
   }
   return digest;
-}
-
-// The nodes of one name are taken to fuse. So a value costs memory traffic only where it leaves its layer:
-// one write, and a read for each layer that takes it. To a launch, those are the copies.
-int64_t count_host_bytes(const Graph& graph) {
-  const Uses uses(graph);
-  int64_t bytes = 0;
-  for (ValueId id = 0; id < std::ssize(graph.values); ++id) {
-    const TensorType& type = graph.type(id);
-    if (!type.is_static()) continue;
-    std::set<std::string_view> layers;
-    for (const int consumer : uses.consumers(id)) layers.insert(graph.nodes[consumer].name);
-    if (uses.producer(id) != Uses::kNoNode) {
-      layers.insert(graph.nodes[uses.producer(id)].name);
-      if (layers.size() == 1 && !uses.is_output(id)) continue;
-    }
-    bytes += std::ssize(layers) * element_count(type.shape) * size_of(type.dtype);
-  }
-  return bytes;
 }
 
 // No instruction's time depends on data, so the activations are left zero.
@@ -119,11 +100,13 @@ Measurement Model::measure(const Config& config, bool on_rtl) const {
   } catch (const Error& error) {
     return {.error = error.what()};
   }
+  const HostWork host = count_host_work(placed.graph);
   Measurement measurement{.launches = std::ssize(placed.program.launches),
                           .useful_macs = total_useful_macs(array_work(design_of(placed, config))),
-                          .host_bytes = count_host_bytes(placed.graph)};
+                          .host_macs = host.macs,
+                          .host_bytes = host.bytes};
   for (const placement::Row& row : placed.rows) {
-    (row.device == "vta" ? measurement.accelerator_macs : measurement.host_macs) += row.macs;
+    if (row.device == "vta") measurement.accelerator_macs += row.macs;
   }
   for (const accel::Launch& launch : placed.program.launches) {
     measurement.cycles += launch.cycles;

@@ -1,14 +1,13 @@
 #include "explore/output.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
-#include <set>
 
+#include "explore/journal.h"
 #include "explore/results_csv.h"
 #include "report/html.h"
-#include "support/drafts.h"
+#include "report/inference_time.h"
+#include "support/byte_reader.h"
 #include "support/text.h"
 
 namespace vtakit::explore {
@@ -48,9 +47,11 @@ Json model_data(const Results& results, size_t index, const Model& model, int th
 
   const Point& fastest = results.points[ranking[0]];
   const Row& row = fastest.rows[index];
-  const Facts facts{{"The host's time, estimated", fmt::format("{:.3g} ms", row.host_ms)},
-                    {"Energy, estimated", fmt::format("{:.3g} mJ a sample", 1e-3 * row.energy_microjoules)}};
   const placement::Placement placed = model.place(*fastest.config);
+  const InferenceTime time{row.accelerator_ms, row.host_ms, count_host_work(placed.graph).is_lower_bound,
+                           results.assumptions.host};
+  const Facts facts{{"Time", to_string(time)},
+                    {"Energy, estimated", fmt::format("{:.3g} mJ a sample", 1e-3 * row.energy_microjoules)}};
   data["fastest"] = ranking[0];
   data["design"] =
       design_section(design_of(placed, *fastest.config), facts, results.assumptions.board, threads);
@@ -71,47 +72,61 @@ Facts sweep_facts(const Results& results) {
   return facts;
 }
 
-bool is_point_file(const fs::path& path) {
-  return fnmatch("point_+([0-9]).json", path.filename().c_str(), FNM_EXTMATCH) == 0;
+std::string config_text(const Json& config) { return config.dump(2) + "\n"; }
+
+// A sweep of vtakit 0.2 kept no record of its files. They lie beside its journal, and have their form.
+bool is_unrecorded_result(const fs::path& folder, const fs::path& file) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(folder / kJournalFile, ignored) || fs::is_empty(folder / kJournalFile))
+    return false;
+  std::string text(as_text(read_file(file)));
+  std::erase(text, '\r');
+  if (file.extension() == ".csv") {
+    const std::string header = text.substr(0, text.find('\n'));
+    return header.starts_with("point,") && header.ends_with(",pareto,rtl_cycles,rtl_error,reason");
+  }
+  if (file.extension() == ".html") return text.find("function drawSweep(") != std::string::npos;
+  return text.starts_with("{\n  \"LOG_INP_WIDTH\": ") &&
+         text == config_text(Json::parse(text, nullptr, false));
+}
+
+OutputFolder results_folder(const fs::path& folder) {
+  return {folder,
+          "explore",
+          {"results.csv", "best.json", "report.html", "pareto/point_+([0-9]).json"},
+          std::bind_front(is_unrecorded_result, folder)};
 }
 
 }  // namespace
 
-bool is_written_by_sweep(const fs::path& folder, const fs::path& file) {
-  std::error_code ignored;
-  const fs::path place = fs::canonical(file, ignored);
-  if (fs::equivalent(place.parent_path(), folder / "pareto", ignored)) return is_point_file(place);
-  const std::set<fs::path> names{"results.csv", "best.json", "report.html", "journal.txt"};
-  return fs::equivalent(place.parent_path(), folder, ignored) && names.contains(place.filename());
+Paths files_at_stake(const fs::path& folder) {
+  Paths files = existing_files(results_folder(folder));
+  if (std::error_code ignored; fs::exists(folder / kJournalFile, ignored))
+    files.push_back(folder / kJournalFile);
+  return files;
 }
 
-void write_tables(const fs::path& folder, const Results& results) {
-  Drafts drafts;
-  drafts.add(folder / "results.csv", to_csv(results));
-  std::set<fs::path> written;
-  const auto write_config = [&](const fs::path& path, size_t number) {
-    drafts.add(path, config_to_json(*results.points[number].config).dump(2) + "\n");
-    written.insert(path);
+void require_sweep_folder(const fs::path& folder) {
+  Journal::require_own(folder / kJournalFile);
+  require_replaceable(results_folder(folder));
+}
+
+void write_results(const fs::path& folder, const Results& results, std::string_view page) {
+  OutputSet files(results_folder(folder));
+  files.add("results.csv", to_csv(results));
+  const auto add_config = [&](const std::string& name, size_t number) {
+    files.add(name, config_text(config_to_json(*results.points[number].config)));
   };
   for (size_t number = 0; number < results.points.size(); ++number) {
     if (std::ranges::any_of(results.points[number].rows, &Row::pareto))
-      write_config(folder / "pareto" / fmt::format("point_{}.json", number), number);
+      add_config(fmt::format("pareto/point_{}.json", number), number);
   }
-  if (const auto best = results.best_for_all()) write_config(folder / "best.json", *best);
-  drafts.commit();
-
-  std::vector<fs::path> ours{folder / "best.json"};
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder / "pareto", ignored)) {
-    if (is_point_file(entry)) ours.push_back(entry);
-  }
-  for (const fs::path& path : ours) {
-    if (!written.contains(path)) fs::remove(path, ignored);
-  }
+  if (const auto best = results.best_for_all()) add_config("best.json", *best);
+  if (!page.empty()) files.add("report.html", page);
+  files.commit();
 }
 
-void write_sweep_report(const fs::path& folder, const Results& results, std::span<const Model> models,
-                        int threads) {
+std::string sweep_page(const Results& results, std::span<const Model> models, int threads) {
   Json sweep{{"facts", Json::array()}, {"keys", Json::array()}};
   for (const auto& [label, value] : sweep_facts(results))
     sweep["facts"].push_back(Json::array({label, value}));
@@ -119,8 +134,8 @@ void write_sweep_report(const fs::path& folder, const Results& results, std::spa
   for (size_t index = 0; index < models.size(); ++index)
     sweep["models"].push_back(model_data(results, index, models[index], threads));
   const std::optional<Board>& board = results.assumptions.board;
-  write_page(folder / "report.html", {{"title", board ? "Designs for the " + board->title : "Design space"},
-                                      {"sweep", std::move(sweep)}});
+  return render_page(
+      {{"title", board ? "Designs for the " + board->title : "Design space"}, {"sweep", std::move(sweep)}});
 }
 
 }  // namespace vtakit::explore

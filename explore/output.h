@@ -5,18 +5,23 @@
 #include <span>
 
 #include "explore/results.h"
+#include "support/output_folder.h"
 
 namespace vtakit::explore {
 
-// Whether `file` exists, and a sweep into `folder` may change or remove it.
-bool is_written_by_sweep(const std::filesystem::path& folder, const std::filesystem::path& file);
+inline constexpr const char* kJournalFile = "journal.txt";
 
-// results.csv, pareto/point_N.json for each Pareto point, and best.json. Removes those of an earlier sweep
-// that no longer hold.
-void write_tables(const std::filesystem::path& folder, const Results& results);
+// The files that a sweep into `folder` would change or remove.
+Paths files_at_stake(const std::filesystem::path& folder);
+
+// Fails if any of them is not a sweep's own.
+void require_sweep_folder(const std::filesystem::path& folder);
 
 // report.html, with a profile of each model on its fastest design.
-void write_sweep_report(const std::filesystem::path& folder, const Results& results,
-                        std::span<const Model> models, int threads);
+std::string sweep_page(const Results& results, std::span<const Model> models, int threads);
+
+// results.csv, pareto/point_N.json for each Pareto point, best.json, and the page unless it is empty. They
+// take the place of all of an earlier sweep's.
+void write_results(const std::filesystem::path& folder, const Results& results, std::string_view page = {});
 
 }  // namespace vtakit::explore

@@ -13,9 +13,6 @@
 namespace vtakit::explore {
 namespace {
 
-// Its processor stands in when no board is named.
-constexpr const char* kDefaultHost = "pynq-z1";
-
 // A search spends a quarter of its budget at random, and the rest in rounds. Their sizes ignore the number of
 // workers, as the results must.
 constexpr int64_t kSmallestRound = 16;
@@ -32,7 +29,7 @@ class Sweep {
       : models_(models), space_(space), options_(options), workers_(workers) {
     results_.axes = space.axes();
     for (const Model& model : models) results_.models.push_back(model.name());
-    results_.assumptions = {options.board, options.board.value_or(load_board(kDefaultHost)).host,
+    results_.assumptions = {options.board, options.board ? options.board->host : default_host(),
                             options.energy};
   }
 
@@ -43,11 +40,11 @@ class Sweep {
     mark_pareto(results_);
     if (options_.confirm > 0) {
       // The RTL takes long and may not build, so the figures do not wait for it.
-      write_tables(options_.output, results_);
+      write_results(options_.output, results_);
       confirm();
     }
-    write_tables(options_.output, results_);
-    write_sweep_report(options_.output, results_, models_, pool_size(options_.report_threads));
+    write_results(options_.output, results_,
+                  sweep_page(results_, models_, pool_size(options_.report_threads)));
     return std::move(results_);
   }
 
@@ -129,7 +126,7 @@ class Sweep {
 
   // From the journal, after the workers have filled in what it lacks.
   std::vector<Measurement> measure(std::span<const Job> jobs) {
-    if (!journal_) journal_.emplace(options_.output / "journal.txt");
+    if (!journal_) journal_.emplace(options_.output / kJournalFile);
     const auto key_of = [&](const Job& job) {
       return Journal::key_of(models_[job.model], job.config, job.on_rtl);
     };
@@ -188,6 +185,7 @@ Results sweep(std::span<const Model> models, const Space& space, const SweepOpti
   const int64_t budget = options.budget.value_or(1);
   require(budget >= 1 && budget <= kMaxBudget, "the budget is {} points; it must be from 1 to {}",
           with_commas(budget), with_commas(kMaxBudget));
+  require_sweep_folder(options.output);
   return Sweep(models, space, options, workers).run();
 }
 

@@ -15,6 +15,7 @@
 #include "runtime/module/device_choice.h"
 #include "runtime/module/module_file.h"
 #include "runtime/module/samples.h"
+#include "support/output_folder.h"
 #include "support/stopwatch.h"
 
 namespace vtakit::python {
@@ -132,6 +133,7 @@ void bind_data(nb::module_& module) {
 
   module.def("gather_inputs", &gather_inputs, nb::arg("ports"), nb::arg("sources"), nb::arg("images").none(),
              Unlocked());
+  module.def("require_not_read", &require_not_read);
   module.def("write_file",
              [](const fs::path& path, const nb::bytes& content) { write_file(path, view_of(content)); });
 }
@@ -207,6 +209,7 @@ void bind_compiler(nb::module_& module) {
       .def_static(
           "parse", [](const nb::bytes& content) { return OnnxModel("the model", view_of(content)); },
           Unlocked())
+      .def("files", &OnnxModel::files)
       .def("inputs", [](const OnnxModel& model) { return input_ports(model); })
       .def(
           "compile",

@@ -85,7 +85,7 @@ Json design_section(const Design& design, const Facts& facts, const std::optiona
   return section;
 }
 
-void write_page(const std::filesystem::path& path, const Json& data) {
+std::string render_page(const Json& data) {
   const std::string data_text = inert_json(data);
   std::map<std::string_view, std::string_view> parts{
 #include "web_files.inc"
@@ -100,13 +100,14 @@ void write_page(const std::filesystem::path& path, const Json& data) {
     page.append(rest.substr(0, open)).append(parts.at(rest.substr(open + 2, close - open - 2)));
     rest.remove_prefix(close + 2);
   }
-  write_file(path, page.append(rest));
+  return page.append(rest);
 }
 
 void write_design_report(const std::filesystem::path& path, const std::string& title, const Design& design,
                          const Facts& facts, const std::optional<Board>& board) {
-  write_page(path, {{"title", title},
-                    {"design", design_section(design, facts, board, runtime::available_threads())}});
+  write_file(path,
+             render_page({{"title", title},
+                          {"design", design_section(design, facts, board, runtime::available_threads())}}));
 }
 
 }  // namespace vtakit::explore

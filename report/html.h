@@ -12,14 +12,14 @@
 
 namespace vtakit::explore {
 
-// Labels and values, shown at the head of a section.
+// Labels and values, shown at the head of a section. The first should be the whole time.
 using Facts = std::vector<std::pair<std::string, std::string>>;
 
 // The data that web/design.js draws. With a board, it says which knobs would no longer fit.
 Json design_section(const Design& design, const Facts& facts, const std::optional<Board>& board, int threads);
 
 // `data` has a "title", and a "design" or a "sweep".
-void write_page(const std::filesystem::path& path, const Json& data);
+std::string render_page(const Json& data);
 
 void write_design_report(const std::filesystem::path& path, const std::string& title, const Design& design,
                          const Facts& facts = {}, const std::optional<Board>& board = {});

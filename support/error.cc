@@ -1,7 +1,12 @@
 #include "support/error.h"
 
+#include "support/terminal.h"
+
 namespace vtakit {
 
-void throw_error(fmt::string_view format, fmt::format_args args) { throw Error(fmt::vformat(format, args)); }
+void throw_error(fmt::string_view format, fmt::format_args args) {
+  // Messages quote names from files.
+  throw Error(printable(fmt::vformat(format, args)));
+}
 
 }  // namespace vtakit

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "support/terminal.h"
+
 namespace vtakit {
 namespace {
 
@@ -16,6 +18,7 @@ Table::Table(std::vector<std::string> headings) : headings_(std::move(headings))
   for (std::string& heading : headings_) {
     align_right_.push_back(heading.starts_with('>'));
     if (align_right_.back()) heading.erase(0, 1);
+    heading = printable(heading);
   }
 }
 
@@ -23,7 +26,8 @@ void Table::add_row(std::vector<std::string> cells) {
   cells.resize(headings_.size());
   // Names come from files, and must not be able to break lines or steer the terminal.
   for (std::string& cell : cells) {
-    std::ranges::replace_if(cell, [](unsigned char byte) { return byte < ' '; }, ' ');
+    std::ranges::replace_if(cell, [](char byte) { return byte == '\n' || byte == '\t'; }, ' ');
+    cell = printable(cell);
   }
   rows_.push_back(std::move(cells));
 }

@@ -1,6 +1,7 @@
 #include <span>
 
 #include "compiler/graph/graph.h"
+#include "support/terminal.h"
 #include "support/text.h"
 
 namespace vtakit {
@@ -90,6 +91,6 @@ std::string describe(const Node& node) {
   return node.name.empty() ? node.op : fmt::format("{} '{}'", node.op, node.name);
 }
 
-std::string to_string(const Graph& graph) { return Printer(graph, "").print(); }
+std::string to_string(const Graph& graph) { return printable(Printer(graph, "").print()); }
 
 }  // namespace vtakit

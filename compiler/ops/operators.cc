@@ -70,7 +70,25 @@ std::optional<kernel::Kernel> make_shape_function(const Graph& graph, const Node
 }
 
 int64_t multiply_adds(const Graph& graph, const Node& node) {
-  return find_operator(node.op) == nullptr ? 0 : Definition(graph, node, Goal::kTypes).multiply_adds();
+  if (find_operator(node.op) != nullptr) return Definition(graph, node, Goal::kTypes).multiply_adds();
+  double most = 0;
+  for (const Graph& subgraph : node.subgraphs) {
+    double sum = 0;
+    for (const Node& inner : subgraph.nodes) sum += static_cast<double>(multiply_adds(subgraph, inner));
+    most = std::max(most, sum);
+  }
+  const int64_t trips = node.op == "Loop" ? trip_count(graph, node).value_or(1) : 1;
+  // Loops nest, so their count could pass any integer. It stops at the limit for one operator.
+  return static_cast<int64_t>(std::min(most * static_cast<double>(trips), 0x1p48));
+}
+
+std::optional<int64_t> trip_count(const Graph& graph, const Node& loop) {
+  const Tensor* starts = graph.constant(loop.inputs[1]);
+  if (starts != nullptr && starts->as_int(0) == 0) return 0;
+  // Exporters give a while loop the largest integer of either width.
+  const Tensor* trips = graph.constant(loop.inputs[0]);
+  if (trips == nullptr || trips->as_int(0) >= INT32_MAX) return std::nullopt;
+  return std::max<int64_t>(trips->as_int(0), 0);
 }
 
 }  // namespace vtakit::ops

@@ -30,8 +30,11 @@ kernel::Kernel make_kernel(const Graph& graph, const Node& node);
 std::optional<kernel::Kernel> make_shape_function(const Graph& graph, const Node& node);
 
 // Of a convolution or matrix product, as if no window met the padding; 0 for other operators and where a size
-// is dynamic.
+// is dynamic. An If counts as its costlier branch, and a Loop as its body times trip_count, or else once.
 int64_t multiply_adds(const Graph& graph, const Node& node);
+
+// The most times that a Loop runs its body. None if only the run can tell.
+std::optional<int64_t> trip_count(const Graph& graph, const Node& loop);
 
 // The geometry of a convolution or a pooling, with defaults filled in. One entry for each spatial axis.
 struct Window {

@@ -5,6 +5,7 @@
 #include "compiler/host/lowering/lowering.h"
 #include "compiler/ops/operators.h"
 #include "compiler/passes/passes.h"
+#include "compiler/pipeline/host_record.h"
 #include "compiler/vta/stored/schedule_file.h"
 
 namespace vtakit {
@@ -89,6 +90,7 @@ runtime::Module compile(Graph graph, const CompileOptions& options) {
                                     ? placement::place(std::move(graph), options.config, options.placement)
                                     : place_without_accelerator(std::move(graph), options);
   check_after("placement", [&] { verify(placed.graph); });
+  const HostRecord host{count_host_work(placed.graph), options.host.value_or(default_host())};
   prepare_for_cpu(placed.graph);
 
   std::map<std::string, Bytes> attachments;
@@ -106,6 +108,7 @@ runtime::Module compile(Graph graph, const CompileOptions& options) {
   module.layers = report_layers(placed.rows, lowered.outcomes, options);
   if (needs_quantizing) module.notes.push_back(float_model_note(options));
   module.attachments = std::move(attachments);
+  attach_host_record(module, host);
   return module;
 }
 

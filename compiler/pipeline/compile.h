@@ -1,9 +1,11 @@
 // The compiler from end to end: simplify, place, lower.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "compiler/graph/graph.h"
+#include "compiler/host/cost/host_cost.h"
 #include "compiler/placement/placement.h"
 #include "runtime/module/module.h"
 
@@ -18,7 +20,8 @@ struct CompileOptions {
   bool use_accelerator = true;
   std::string target = "host";  // For codegen::find_target.
   placement::Options placement;
-  bool use_gpu = false;  // For what the accelerator does not take.
+  bool use_gpu = false;               // For what the accelerator does not take.
+  std::optional<HostProcessor> host;  // Whose time the module's reports estimate; or default_host()'s.
 };
 
 // The same graph and options give the same module. Move the graph in, so that its weights can be freed as

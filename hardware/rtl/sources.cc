@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "support/drafts.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/output_folder.h"
 
 namespace vtakit::rtl {
 namespace {
@@ -39,14 +39,16 @@ std::vector<SourceFile> sources(const Config& config, const std::filesystem::pat
 }
 
 void write_sources(const std::vector<SourceFile>& files, const std::filesystem::path& folder) {
-  Drafts drafts;
+  OutputFolder own{folder, "rtl", {"sources.f"}};
+  for (const SourceFile& file : files) own.patterns.push_back(file.name);
+  OutputSet written(own);
   std::string list;
   for (const auto& [name, text] : files) {
-    drafts.add(folder / name, text);
+    written.add(name, text);
     list += name + "\n";
   }
-  drafts.add(folder / "sources.f", list);
-  drafts.commit();
+  written.add("sources.f", list);
+  written.commit();
 }
 
 }  // namespace vtakit::rtl

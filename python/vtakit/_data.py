@@ -66,3 +66,16 @@ def to_sources(samples: object, input_name: str = "") -> list[_native.DataSource
     if isinstance(samples, list | tuple):
         return [source for each in samples for source in to_sources(each, input_name)]
     return [_native.DataSource.array(input_name, np.asarray(samples))]
+
+
+def files_of(samples: object) -> list[StrPath]:
+    if isinstance(samples, str | os.PathLike):
+        return [os.path.abspath(samples)]
+    parts = (
+        samples.values()
+        if isinstance(samples, Mapping)
+        else samples
+        if isinstance(samples, list | tuple)
+        else ()
+    )
+    return [path for part in parts for path in files_of(part)]

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from . import _native
 from ._config import StrPath
-from ._data import Images, Samples, to_image_options, to_sources
+from ._data import Images, Samples, files_of, to_image_options, to_sources
 from ._models import Model, ModelLike
 
 
@@ -19,6 +19,7 @@ class QuantizedModel(Model):
         self.report = report
 
     def save(self, path: StrPath) -> None:
+        _native.require_not_read([path], self._files)
         _native.write_file(path, self.onnx)
 
 
@@ -54,7 +55,10 @@ def quantize(
         if progress:
             progress(name, done, total)
 
+    source = Model(model)
     onnx, report = _native.quantize(
-        Model(model)._native, to_sources(samples), to_image_options(images or Images()), options, after_sample
+        source._native, to_sources(samples), to_image_options(images or Images()), options, after_sample
     )
-    return QuantizedModel(onnx, json.loads(report))
+    quantized = QuantizedModel(onnx, json.loads(report))
+    quantized._files = source._files + files_of(samples)
+    return quantized

@@ -1,6 +1,7 @@
 """Compiling and running."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -52,8 +53,9 @@ class Session:
 class Module:
     """A compiled model, from `compile` or `load`. Threads may share one. It prints as a table."""
 
-    def __init__(self, native: _native.Module) -> None:
+    def __init__(self, native: _native.Module, files: Sequence[StrPath] = ()) -> None:
         self._native = native
+        self._files = list(files)
 
     @property
     def inputs(self) -> list[Port]:
@@ -69,6 +71,7 @@ class Module:
         return dict(json.loads(self._native.report()))
 
     def save(self, path: StrPath) -> None:
+        _native.require_not_read([path], self._files)
         self._native.save(path)
 
     def run(
@@ -107,7 +110,9 @@ def compile(
     settings = _native.CompileSettings(
         Config(config)._native, accelerator, target, dict(pins or {}), schedules, fallback
     )
-    return Module(Model(model)._native.compile(dict(shapes or {}), settings))
+    source = Model(model)
+    files = [*source._files, os.path.abspath(schedules)] if schedules else source._files
+    return Module(source._native.compile(dict(shapes or {}), settings), files)
 
 
 def load(path: StrPath) -> Module:

@@ -12,13 +12,13 @@ function drawDesign(parent, design) {
   }
   const { lut, dsp, bram } = design.resources;
   addFacts(parent, [
+    ...design.facts.slice(0, 1),
     ["Config", design.summary],
-    ["Cycles", whole(cycles)],
-    [`At ${design.config.CLOCK_MHZ} MHz`, `${rounded(cycles / design.config.CLOCK_MHZ / 1000)} ms`],
+    ["Cycles", `${whole(cycles)} at ${design.config.CLOCK_MHZ} MHz`],
     ["Array use", percent(sum(design.layers.map((layer) => layer.macs)) / cycles / design.peakMacs)],
     ["DRAM traffic", `${rounded(sum(design.layers.map((layer) => layer.readBytes + layer.writeBytes)) / 1e6)} MB`],
     ["LUT / DSP / BRAM36, estimated", `${whole(lut)} / ${whole(dsp)} / ${whole(bram)}`],
-    ...design.facts,
+    ...design.facts.slice(1),
   ]);
   drawCycles(parent, design);
   drawBounds(parent, design, cycles);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "runtime/module/samples.h"
-#include "support/drafts.h"
 #include "support/formats/npy.h"
 
 namespace vtakit::runtime {
@@ -57,10 +56,14 @@ std::filesystem::path output_file(const std::filesystem::path& folder, size_t in
   return folder / fmt::format("output_{}.npy", index);
 }
 
+OutputFolder run_folder(const std::filesystem::path& folder) {
+  return {folder, "run", {"output_+([0-9]).npy", "samples.csv"}};
+}
+
 void write_outputs(const std::filesystem::path& folder, std::span<const Tensor> outputs) {
-  Drafts drafts;
-  for (size_t i = 0; i < outputs.size(); ++i) drafts.add(output_file(folder, i), serialize_npy(outputs[i]));
-  drafts.commit();
+  OutputSet files(run_folder(folder));
+  for (size_t i = 0; i < outputs.size(); ++i) files.add(output_file("", i), serialize_npy(outputs[i]));
+  files.commit();
 }
 
 }  // namespace vtakit::runtime

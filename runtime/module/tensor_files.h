@@ -9,6 +9,7 @@
 
 #include "runtime/module/module.h"
 #include "support/formats/npz.h"
+#include "support/output_folder.h"
 
 namespace vtakit::runtime {
 
@@ -31,7 +32,10 @@ std::vector<Tensor> fit_inputs(std::span<const Port> ports, const InputFiles& fi
 
 std::filesystem::path output_file(const std::filesystem::path& folder, size_t index);
 
-// If one cannot be written, all of an earlier run's stay.
+// What a run may write into the folder of --output.
+OutputFolder run_folder(const std::filesystem::path& folder);
+
+// They take the place of all of an earlier run's files; if one cannot be written, of none.
 void write_outputs(const std::filesystem::path& folder, std::span<const Tensor> outputs);
 
 }  // namespace vtakit::runtime

@@ -14,6 +14,7 @@
 #include "runtime/remote/serve.h"
 #include "support/formats/npy.h"
 #include "support/stopwatch.h"
+#include "support/terminal.h"
 
 namespace vtakit::runtime {
 namespace {
@@ -98,6 +99,12 @@ void run(const Options& options) {
   if (options.selftest) return run_self_test(options);
   const Module module = read_module(options.module);
   require_match(module, options.device);
+  if (!options.output.empty()) {
+    Paths inputs{options.module};
+    for (const std::string& input : options.inputs)
+      inputs.emplace_back(split_input_argument(module.inputs, input).second);
+    require_not_read(existing_files(run_folder(options.output)), inputs);
+  }
   Session session(module, {.threads = options.threads, .open_device = [&] {
                              return open_device(options.device, module.accelerator.config);
                            }});
@@ -115,7 +122,7 @@ void run(const Options& options) {
   }
   if (!options.output.empty()) write_outputs(options.output, outputs);
   for (size_t i = 0; i < outputs.size(); ++i) {
-    fmt::print("output {}: {} {}\n", i, module.outputs[i].name,
+    fmt::print("output {}: {} {}\n", i, printable(module.outputs[i].name),
                format_type(outputs[i].dtype(), outputs[i].shape()));
   }
   fmt::print("samples: {}\nseconds: {:.6f}\n", samples.count(), seconds);
@@ -137,7 +144,7 @@ int main(int argc, char** argv) {
       vtakit::fail("cannot write the results: {}", std::strerror(errno));
     return 0;
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "vtakit-run: %s\n", error.what());
+    std::fprintf(stderr, "vtakit-run: %s\n", vtakit::printable(error.what()).c_str());
     return 1;
   }
 }

@@ -217,7 +217,8 @@ void visit_json_file(const std::filesystem::path& path, const std::function<void
 }
 
 void write_json_file(const std::filesystem::path& path, const Json& value) {
-  write_file(path, value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+  // In ASCII, as the file may be a terminal, and names from a model are among its strings.
+  write_file(path, value.dump(2, ' ', true, Json::error_handler_t::replace) + "\n");
 }
 
 }  // namespace vtakit

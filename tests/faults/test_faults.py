@@ -93,8 +93,14 @@ def test_a_write_that_is_cut_short_changes_nothing(name, out):
         succeed(PROGRAM, "compile", "two.onnx", "-o", "two.vta")
     succeed(*WRITERS[name])
     limit = max(map(len, contents(out).values())) * 9 // 10
-    for path in contents(out):
-        path.write_text("old")
+    # A folder's files are replaced only while they are as a command left them.
+    if name == "rtl":
+        succeed(PROGRAM, "config", "extended", "--rtl", "out")
+    elif name.endswith("outputs"):
+        np.save("x.npy", normal(1, 4096, seed=1))
+    else:
+        for path in contents(out):
+            path.write_text("old")
     before = contents(out)
 
     failed = start(*WRITERS[name], limit=limit)
@@ -119,11 +125,12 @@ def test_a_sweep_that_is_cut_short_keeps_what_it_measured(kill, out):
 
 def test_a_sweeps_tables_are_replaced_together(out):
     succeed(*SWEEP, out)
-    (out / "results.csv").write_text("old")
+    table = (out / "results.csv").read_text()
+    Path("space.json").write_text('{"LOG_BLOCK": [4]}')
     (out / "best.json").unlink()
     (out / "best.json").symlink_to("/dev/full")
     assert "No space left on device" in start(*SWEEP, out).stderr
-    assert (out / "results.csv").read_text() == "old"
+    assert (out / "results.csv").read_text() == table
 
 
 def test_a_journal_survives_a_checkout_on_windows(out):

@@ -99,7 +99,11 @@ importer::SourceModel to_source_model(const fs::path& folder, const std::vector<
     graph.nodes.push_back({.op = "Identity", .inputs = output->operands, .outputs = {graph.outputs.back()}});
   }
   importer::put_in_order(graph);
-  for (const auto& [name, tensor] : variables) model.constant_elements += tensor.count();
+  model.files.insert(absolute(folder / kGraphFile));
+  for (const auto& [name, tensor] : variables) {
+    model.constant_elements += tensor.count();
+    model.files.insert({absolute(folder / name / "meta"), absolute(folder / name / "out")});
+  }
   return model;
 }
 

@@ -127,6 +127,10 @@ OnnxModel::OnnxModel(std::string name, importer::SourceModel source)
 
 const importer::SourceModel& OnnxModel::source() const { return parsed_->model; }
 
+std::vector<std::filesystem::path> OnnxModel::files() const {
+  return {parsed_->model.files.begin(), parsed_->model.files.end()};
+}
+
 std::vector<Value> OnnxModel::inputs() const {
   std::vector<Value> values;
   for (const SourceInput& input : parsed_->model.graph.inputs) {

@@ -35,6 +35,9 @@ class OnnxModel {
 
   const importer::SourceModel& source() const;
 
+  // All that it was read from, external data included, as absolute paths.
+  std::vector<std::filesystem::path> files() const;
+
   // The inputs that have no initialiser, in graph order. A symbolic size is kDynamic.
   std::vector<Value> inputs() const;
   // False for an input that leaves even its rank open.

@@ -58,7 +58,22 @@ class Reader {
   Tensor read_dense(const onnx::TensorProto& proto) {
     Tensor tensor = read_tensor(proto, folder_);
     model_.constant_elements += tensor.count();
+    note_external_file(proto);
     return tensor;
+  }
+
+  Tensor read_sparse(const onnx::SparseTensorProto& proto) {
+    Tensor tensor = read_tensor(proto, folder_);
+    note_external_file(proto.values());
+    note_external_file(proto.indices());
+    return tensor;
+  }
+
+  void note_external_file(const onnx::TensorProto& proto) {
+    for (const onnx::StringStringEntryProto& entry : proto.external_data()) {
+      if (entry.key() == "location")
+        model_.files.insert(std::filesystem::absolute(folder_ / "." / entry.value()));
+    }
   }
 
   SourceGraph read_graph(const onnx::GraphProto& proto) {
@@ -71,7 +86,7 @@ class Reader {
     }
     for (const onnx::SparseTensorProto& tensor : proto.sparse_initializer()) {
       if (supports(tensor.values().data_type()))
-        graph.initializers[tensor.values().name()] = read_tensor(tensor, folder_);
+        graph.initializers[tensor.values().name()] = read_sparse(tensor);
     }
     for (const onnx::ValueInfoProto& input : proto.input()) {
       if (!graph.initializers.contains(input.name())) graph.inputs.push_back(read_value(input));
@@ -160,7 +175,7 @@ class Reader {
         return;
       case Kind::SPARSE_TENSOR:
         if (!supports(proto.sparse_tensor().values().data_type())) return;
-        return attributes.set({name, read_tensor(proto.sparse_tensor(), folder_)});
+        return attributes.set({name, read_sparse(proto.sparse_tensor())});
       default:
         model_.lacks.insert(fmt::format("attributes of kind {}", Kind::AttributeType_Name(proto.type())));
     }
@@ -201,7 +216,9 @@ SourceModel convert(const std::filesystem::path& path, const onnx::ModelProto& p
 SourceModel read_source_model(const std::filesystem::path& path) {
   // A statement of its own, so that the file's bytes are freed before the tensors are copied.
   const onnx::ModelProto proto = parse(path, read_file(path, INT32_MAX));
-  return convert(path, proto);
+  SourceModel model = convert(path, proto);
+  model.files.insert(absolute(path));
+  return model;
 }
 
 }  // namespace vtakit::importer

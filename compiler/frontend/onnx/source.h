@@ -64,6 +64,8 @@ struct SourceModel {
   std::set<std::string> lacks;
   // Of the tensors that its files hold in full. Folding may compute a multiple of that.
   int64_t constant_elements = 0;
+  // All that it was read from.
+  std::set<std::filesystem::path> files;
 };
 
 SourceModel read_source_model(const std::filesystem::path& path);

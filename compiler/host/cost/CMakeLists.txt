@@ -1,0 +1,1 @@
+vtakit_library(host_cost PUBLIC vtakit::boards vtakit::graph PRIVATE vtakit::ops)

@@ -1,0 +1,79 @@
+#include "compiler/host/cost/host_cost.h"
+
+#include <algorithm>
+#include <set>
+
+#include "compiler/ops/operators.h"
+
+namespace vtakit {
+namespace {
+
+// Loops nest, so their counts could pass any integer.
+constexpr double kMostBytes = 0x1p60;
+
+void add_bytes(HostWork& work, int64_t bytes, int64_t times) {
+  const double more = static_cast<double>(bytes) * static_cast<double>(times);
+  work.bytes = static_cast<int64_t>(std::min(static_cast<double>(work.bytes) + more, kMostBytes));
+}
+
+void add_transfers(HostWork& work, const TensorType& type, int64_t times) {
+  if (type.is_static()) {
+    add_bytes(work, element_count(type.shape) * size_of(type.dtype), times);
+  } else {
+    work.is_lower_bound |= times > 0;
+  }
+}
+
+// All that the node does but to read its inputs and write its outputs.
+void add_computation(HostWork& work, const Graph& graph, const Node& node) {
+  work.macs += ops::multiply_adds(graph, node);
+  int64_t inner_bytes = 0;
+  for (const Graph& subgraph : node.subgraphs) {
+    const HostWork inner = count_host_work(subgraph);
+    inner_bytes = std::max(inner_bytes, inner.bytes);
+    work.is_lower_bound |= inner.is_lower_bound;
+  }
+  const std::optional<int64_t> trips = node.op == "Loop" ? ops::trip_count(graph, node) : 1;
+  work.is_lower_bound |= !trips;
+  add_bytes(work, inner_bytes, trips.value_or(1));
+}
+
+}  // namespace
+
+HostWork count_host_work(const Graph& graph) {
+  HostWork work;
+  for (const Node& node : graph.nodes) add_computation(work, graph, node);
+  const Uses uses(graph);
+  for (ValueId id = 0; id < std::ssize(graph.values); ++id) {
+    std::set<std::string_view> layers;
+    for (const int consumer : uses.consumers(id)) layers.insert(graph.nodes[consumer].name);
+    if (uses.producer(id) != Uses::kNoNode) {
+      layers.insert(graph.nodes[uses.producer(id)].name);
+      if (layers.size() == 1 && !uses.is_output(id)) continue;
+    }
+    add_transfers(work, graph.type(id), std::ssize(layers));
+  }
+  return work;
+}
+
+HostWork count_host_work(const Graph& graph, const Node& node) {
+  HostWork work;
+  add_computation(work, graph, node);
+  for (const std::vector<ValueId>* ids : {&node.inputs, &node.outputs}) {
+    for (const ValueId id : *ids) {
+      if (id != kNoValue) add_transfers(work, graph.type(id), 1);
+    }
+  }
+  return work;
+}
+
+HostProcessor default_host() { return load_board("pynq-z1").host; }
+
+double host_milliseconds(const HostWork& work, const HostProcessor& host, int64_t samples, int64_t launches) {
+  const double cycles_per_sample = static_cast<double>(work.macs) / (host.macs_per_core_cycle * host.cores) +
+                                   static_cast<double>(work.bytes) / host.bytes_per_cycle;
+  return 1e-3 * (static_cast<double>(samples) * cycles_per_sample / host.mhz +
+                 static_cast<double>(launches) * host.launch_microseconds);
+}
+
+}  // namespace vtakit
