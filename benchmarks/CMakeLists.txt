@@ -10,4 +10,4 @@ add_executable(rtl_benchmark rtl_benchmark.cc ceiling.cc)
 target_link_libraries(rtl_benchmark PRIVATE vtakit::devices vtakit::runtime benchmark::benchmark)
 
 add_executable(explore_benchmark explore_benchmark.cc)
-target_link_libraries(explore_benchmark PRIVATE vtakit::devices vtakit::explore vtakit::onnx benchmark::benchmark)
+target_link_libraries(explore_benchmark PRIVATE vtakit::devices vtakit::explore vtakit::frontend benchmark::benchmark)

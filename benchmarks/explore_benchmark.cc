@@ -13,7 +13,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "compiler/frontend/onnx/import.h"
+#include "compiler/frontend/read_model.h"
 #include "cpu_time.h"
 #include "driver/devices/open.h"
 #include "explore/model.h"
@@ -87,7 +87,7 @@ void compare_with_rtl(benchmark::State& state, const explore::Model& model) {
 
 void run_benchmarks(Arguments arguments) {
   const std::filesystem::path path = input_or_shared(arguments, "models/resnet18_int8/model.onnx");
-  const explore::Model model(path, OnnxModel(path).import());
+  const explore::Model model(path, read_model(path).import());
   for (const std::string preset : {"classic", "extended"}) {
     const auto run = [&model, preset](benchmark::State& state) {
       compare_with_simulation(state, model, load_config(preset));

@@ -26,7 +26,7 @@ void compile_to_file(const CompileArguments& options) {
   require(!is_module_file(options.model), "{} is a module already; give the ONNX model", options.model);
   const Stopwatch stopwatch;
   bool mixes_samples = false;
-  runtime::Module module = compile_model(options.model, options.compile, [&](const OnnxModel& model) {
+  runtime::Module module = compile_model(options.model, options.compile, [&](const ParsedModel& model) {
     Graph graph = shape_importer(options.compile)(model);
     mixes_samples = options.compile.shapes.empty() && may_mix_samples(model, graph);
     return graph;

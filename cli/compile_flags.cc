@@ -7,7 +7,7 @@
 #include "boards/board.h"
 #include "cli/flag_values.h"
 #include "cli/input_files.h"
-#include "compiler/pipeline/open_model.h"
+#include "compiler/frontend/read_model.h"
 #include "runtime/module/device_choice.h"
 #include "runtime/module/module_file.h"
 
@@ -83,7 +83,7 @@ std::map<std::string, Shape> given_shapes(const CompileFlags& flags) {
 }
 
 Importer shape_importer(const CompileFlags& flags) {
-  return [options = ImportOptions{.shapes = given_shapes(flags)}](const OnnxModel& model) {
+  return [options = ImportOptions{.shapes = given_shapes(flags)}](const ParsedModel& model) {
     return model.import(options);
   };
 }

@@ -6,7 +6,7 @@
 
 #include "cli/command.h"
 #include "cli/quantize_flags.h"
-#include "compiler/frontend/onnx/import.h"
+#include "compiler/frontend/read_model.h"
 #include "compiler/pipeline/compile.h"
 
 namespace vtakit::cli {
@@ -42,7 +42,7 @@ runtime::Module load_module(const std::filesystem::path& path, const CompileFlag
 // Those of --shape, by input.
 std::map<std::string, Shape> given_shapes(const CompileFlags& flags);
 
-using Importer = std::function<Graph(const OnnxModel&)>;
+using Importer = std::function<Graph(const ParsedModel&)>;
 
 // Imports with the sizes of --shape.
 Importer shape_importer(const CompileFlags& flags);

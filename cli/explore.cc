@@ -8,7 +8,7 @@
 #include "cli/compile_flags.h"
 #include "cli/status_line.h"
 #include "cli/sweep_summary.h"
-#include "compiler/pipeline/open_model.h"
+#include "compiler/frontend/read_model.h"
 #include "explore/output.h"
 #include "explore/remote.h"
 #include "runtime/exec/thread_pool.h"
@@ -83,14 +83,14 @@ void require_inputs_kept(const ExploreArguments& options, const explore::Space& 
   require_not_read(replaced, inputs);
 }
 
-OnnxModel open_uncompiled(const std::string& path) {
+ParsedModel open_uncompiled(const std::string& path) {
   require(!is_module_file(path), "{} is compiled for one config already; give the ONNX model", path);
-  return open_model(path);
+  return read_model(path);
 }
 
-void require_known_inputs(const std::map<std::string, Shape>& shapes, std::span<const OnnxModel> sources) {
+void require_known_inputs(const std::map<std::string, Shape>& shapes, std::span<const ParsedModel> sources) {
   std::set<std::string> inputs;
-  for (const OnnxModel& source : sources) {
+  for (const ParsedModel& source : sources) {
     for (const Value& input : source.inputs()) inputs.insert(input.name);
   }
   for (const auto& [name, shape] : shapes) {
@@ -107,7 +107,7 @@ struct SweepModels {
 // A shape applies to the models that have an input of its name.
 SweepModels open_sweep_models(const ExploreArguments& options) {
   const std::map<std::string, Shape> shapes = given_shapes(options.compile);
-  std::vector<OnnxModel> sources;
+  std::vector<ParsedModel> sources;
   for (const std::string& path : options.models) {
     if (std::ranges::count(options.models, path) > 1) throw UsageError(path + " is given twice");
     sources.push_back(open_uncompiled(path));

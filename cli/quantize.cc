@@ -4,7 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/compile_flags.h"
-#include "compiler/pipeline/open_model.h"
+#include "compiler/frontend/read_model.h"
 #include "support/drafts.h"
 #include "support/table.h"
 #include "support/terminal.h"
@@ -41,7 +41,7 @@ void quantize_to_file(const QuantizeArguments& options) {
   if (options.quantize.calibrate.empty()) throw UsageError("--calibrate is required");
   require(!is_module_file(options.model), "{} is a module; give the float model", options.model);
 
-  const quantize::Result result = quantize_model(open_model(options.model), options.quantize, true);
+  const quantize::Result result = quantize_model(read_model(options.model), options.quantize, true);
   Drafts drafts;
   drafts.add(options.output, result.onnx);
   if (!options.report.empty()) drafts.add(options.report, quantize::to_json_text(result));

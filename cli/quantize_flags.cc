@@ -2,7 +2,7 @@
 
 #include "cli/flag_values.h"
 #include "cli/status_line.h"
-#include "compiler/pipeline/open_model.h"
+#include "compiler/frontend/read_model.h"
 #include "compiler/pipeline/specialize.h"
 #include "runtime/exec/thread_pool.h"
 #include "runtime/module/samples.h"
@@ -90,7 +90,7 @@ Dataset open_dataset(std::span<const runtime::Port> ports, std::span<const std::
   return {ports, sources, image_options(flags)};
 }
 
-quantize::Result quantize_model(const OnnxModel& model, const QuantizeFlags& flags, bool measure_noise) {
+quantize::Result quantize_model(const ParsedModel& model, const QuantizeFlags& flags, bool measure_noise) {
   quantize::Options options = quantize_options(flags);
   options.measure_noise = measure_noise;
   const StatusLine line;
@@ -100,11 +100,12 @@ quantize::Result quantize_model(const OnnxModel& model, const QuantizeFlags& fla
   return quantize::quantize(model, open_dataset(input_ports(model), flags.calibrate, flags.images), options);
 }
 
-OnnxModel load_model(const std::filesystem::path& path, const QuantizeFlags& flags) {
-  if (!flags.calibrate.empty()) return {path.string(), quantize_model(open_model(path), flags, false).onnx};
+ParsedModel load_model(const std::filesystem::path& path, const QuantizeFlags& flags) {
+  if (!flags.calibrate.empty())
+    return read_model(path.string(), quantize_model(read_model(path), flags, false).onnx);
   if (flags != QuantizeFlags{.images = flags.images})
     throw UsageError("the flags for quantising need --calibrate");
-  return open_model(path);
+  return read_model(path);
 }
 
 }  // namespace vtakit::cli

@@ -39,9 +39,9 @@ Dataset open_dataset(std::span<const runtime::Port> ports, std::span<const std::
                      const ImageFlags& flags);
 
 // Shows its progress on a terminal.
-quantize::Result quantize_model(const OnnxModel& model, const QuantizeFlags& flags, bool measure_noise);
+quantize::Result quantize_model(const ParsedModel& model, const QuantizeFlags& flags, bool measure_noise);
 
 // The model at `path`; quantised, if there is calibration data.
-OnnxModel load_model(const std::filesystem::path& path, const QuantizeFlags& flags);
+ParsedModel load_model(const std::filesystem::path& path, const QuantizeFlags& flags);
 
 }  // namespace vtakit::cli

@@ -61,7 +61,7 @@ Job prepare(const RunArguments& options) {
   CompileFlags flags = for_device(options.compile, options.device);
   flags.target = target_for(options.device, flags.config);
   const Stopwatch stopwatch;
-  job.module = compile_model(options.model, flags, [&](const OnnxModel& model) {
+  job.module = compile_model(options.model, flags, [&](const ParsedModel& model) {
     const InputFiles files = read_inputs(input_ports(model), options.inputs, flags.quantize);
     job.inputs = fit_inputs(input_ports(model, files.tensors), files);
     return import_for(model, job.inputs);

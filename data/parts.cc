@@ -4,7 +4,7 @@
 #include <fstream>
 #include <utility>
 
-#include "compiler/frontend/onnx/import.h"
+#include "compiler/frontend/onnx/reader.h"
 #include "data/dataset.h"
 #include "runtime/module/samples.h"
 #include "support/byte_reader.h"

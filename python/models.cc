@@ -8,8 +8,8 @@
 #include "cli/execution.h"
 #include "cli/input_files.h"
 #include "cli/remote_run.h"
+#include "compiler/frontend/read_model.h"
 #include "compiler/pipeline/compile.h"
-#include "compiler/pipeline/open_model.h"
 #include "compiler/pipeline/specialize.h"
 #include "compiler/quantize/quantize.h"
 #include "runtime/module/device_choice.h"
@@ -151,7 +151,7 @@ void bind_quantizer(nb::module_& module) {
       .def_rw("round_nearest", &Options::round_nearest)
       .def_rw("float_layers", &Options::float_layers);
 
-  module.def("quantize", [](const OnnxModel& model, const Sources& sources, const ImageOptions& images,
+  module.def("quantize", [](const ParsedModel& model, const Sources& sources, const ImageOptions& images,
                             Options options, const quantize::Progress& progress) {
     options.progress = progress;
     options.threads = runtime::available_threads();
@@ -204,16 +204,17 @@ void bind_compiler(nb::module_& module) {
       .def("run", &OpenModule::run, nb::arg("inputs"), Unlocked())
       .def("close", &OpenModule::close, Unlocked());
 
-  nb::class_<OnnxModel>(module, "Model")
-      .def_static("open", &open_model, Unlocked())
+  nb::class_<ParsedModel>(module, "Model")
       .def_static(
-          "parse", [](const nb::bytes& content) { return OnnxModel("the model", view_of(content)); },
+          "open", [](const std::filesystem::path& path) { return read_model(path); }, Unlocked())
+      .def_static(
+          "parse", [](const nb::bytes& content) { return read_model("the model", view_of(content)); },
           Unlocked())
-      .def("files", &OnnxModel::files)
-      .def("inputs", [](const OnnxModel& model) { return input_ports(model); })
+      .def("files", &ParsedModel::files)
+      .def("inputs", [](const ParsedModel& model) { return input_ports(model); })
       .def(
           "compile",
-          [](const OnnxModel& model, const std::map<std::string, Shape>& shapes,
+          [](const ParsedModel& model, const std::map<std::string, Shape>& shapes,
              const CompileSettings& settings) {
             for (const auto& [name, shape] : shapes) with_context(name, [&] { element_count(shape); });
             return compile_graph([&] { return model.import({.shapes = shapes}); }, settings);
@@ -221,7 +222,7 @@ void bind_compiler(nb::module_& module) {
           Unlocked())
       .def(
           "compile_for",
-          [](const OnnxModel& model, const Tensors& inputs, const CompileSettings& settings) {
+          [](const ParsedModel& model, const Tensors& inputs, const CompileSettings& settings) {
             return compile_graph([&] { return import_for(model, inputs); }, settings);
           },
           Unlocked());

@@ -68,7 +68,7 @@ struct Graph {
   // What the model calls each output. Passes leave these alone; a subgraph has none.
   std::vector<std::string> output_names;
   // The elements that folding may still compute. Without a bound, a few nodes could fill any memory.
-  int64_t folding_room = INT64_MAX;
+  int64_t folding_budget = INT64_MAX;
 
   const TensorType& type(ValueId id) const { return values[id].type; }
   // Null unless `id` is a constant. Adding a value invalidates the pointer.

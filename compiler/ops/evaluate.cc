@@ -21,9 +21,9 @@ constexpr int64_t kMaxFoldedMultiplyAdds = 1 << 22;
 // Attributes alone, such as a window's size, can ask for any amount of other work.
 constexpr double kMaxFoldedSteps = 1 << 24;
 constexpr double kMoreStepsPerElement = 64;
-// This many steps take as much of a graph's room as one element.
-constexpr double kStepsPerRoom = 4;
-// Shapes, axes and tables fold even where a graph has no room left.
+// This many steps take as much of a graph's budget as one element.
+constexpr double kStepsPerElement = 4;
+// Shapes, axes and tables fold even where a graph has no budget left.
 constexpr int64_t kAlwaysFoldedElements = 256;
 
 void append_dynamic_sizes(const TensorType& type, const Tensor& tensor, Ints& sizes) {
@@ -103,18 +103,18 @@ std::optional<Tensors> evaluate_if_cheap(Graph& graph, const Node& node, const T
   for (const ValueId id : node.outputs) {
     if (graph.type(id).is_static()) written += element_count(graph.type(id).shape);
   }
-  const int64_t room = std::max(graph.folding_room, kAlwaysFoldedElements);
-  if (written > room || written - elements > kMaxFoldedGrowth ||
+  const int64_t budget = std::max(graph.folding_budget, kAlwaysFoldedElements);
+  if (written > budget || written - elements > kMaxFoldedGrowth ||
       multiply_adds(graph, node) > kMaxFoldedMultiplyAdds)
     return std::nullopt;
   const kernel::Kernel code = make_kernel(graph, node);
   const auto shape_function = make_shape_function(graph, node);
   const double steps = steps_in(code.body) + (shape_function ? steps_in(shape_function->body) : 0);
   if (steps > kMaxFoldedSteps + kMoreStepsPerElement * static_cast<double>(elements) ||
-      steps > kStepsPerRoom * static_cast<double>(room))
+      steps > kStepsPerElement * static_cast<double>(budget))
     return std::nullopt;
   Tensors outputs = run_kernel(graph, node, code, inputs);
-  graph.folding_room -= std::max(elements_of(outputs), static_cast<int64_t>(steps / kStepsPerRoom));
+  graph.folding_budget -= std::max(elements_of(outputs), static_cast<int64_t>(steps / kStepsPerElement));
   return outputs;
 }
 

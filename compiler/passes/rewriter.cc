@@ -27,9 +27,9 @@ void sharpen_types(Graph& graph, const Node& node) {
 
 void run_on_subgraphs(Graph& graph, Node& node, const std::function<void(Graph&)>& pass) {
   for (Graph& subgraph : node.subgraphs) {
-    subgraph.folding_room = graph.folding_room;
+    subgraph.folding_budget = graph.folding_budget;
     pass(subgraph);
-    graph.folding_room = subgraph.folding_room;
+    graph.folding_budget = subgraph.folding_budget;
   }
 }
 

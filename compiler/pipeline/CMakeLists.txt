@@ -1,3 +1,3 @@
 vtakit_library(pipeline
-  PUBLIC vtakit::host_cost vtakit::onnx vtakit::placement vtakit::runtime
-  PRIVATE vtakit::lowering vtakit::oneflow vtakit::ops vtakit::passes)
+  PUBLIC vtakit::frontend vtakit::host_cost vtakit::placement vtakit::runtime
+  PRIVATE vtakit::lowering vtakit::ops vtakit::passes)

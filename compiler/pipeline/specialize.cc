@@ -9,7 +9,7 @@ namespace vtakit {
 namespace {
 
 // Nothing if the model does not take such inputs.
-std::optional<Graph> try_import(const OnnxModel& model, const ImportOptions& options) {
+std::optional<Graph> try_import(const ParsedModel& model, const ImportOptions& options) {
   try {
     return model.import(options);
   } catch (const Error&) {
@@ -19,7 +19,7 @@ std::optional<Graph> try_import(const OnnxModel& model, const ImportOptions& opt
 
 }  // namespace
 
-std::vector<runtime::Port> input_ports(const OnnxModel& model, std::span<const Tensor> inputs) {
+std::vector<runtime::Port> input_ports(const ParsedModel& model, std::span<const Tensor> inputs) {
   std::vector<runtime::Port> ports;
   for (const Value& input : model.inputs()) ports.push_back({input.name, input.type.dtype, input.type.shape});
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -28,7 +28,7 @@ std::vector<runtime::Port> input_ports(const OnnxModel& model, std::span<const T
   return ports;
 }
 
-Graph import_for(const OnnxModel& model, std::span<const Tensor> inputs) {
+Graph import_for(const ParsedModel& model, std::span<const Tensor> inputs) {
   const std::vector<runtime::Port> ports = input_ports(model, inputs);
   ImportOptions one_sample;
   ImportOptions whole;
@@ -53,7 +53,7 @@ Graph import_for(const OnnxModel& model, std::span<const Tensor> inputs) {
   return *std::move(stacked ? for_one : for_all);
 }
 
-bool may_mix_samples(const OnnxModel& model, const Graph& for_one) {
+bool may_mix_samples(const ParsedModel& model, const Graph& for_one) {
   ImportOptions two_samples;
   for (const Value& input : model.inputs()) {
     if (input.type.shape.empty() || input.type.shape[0] != kDynamic) continue;

@@ -1,3 +1,3 @@
 vtakit_library(quantize
-  PUBLIC vtakit::dataset vtakit::onnx
+  PUBLIC vtakit::dataset vtakit::frontend vtakit::onnx
   PRIVATE vtakit::ops vtakit::passes vtakit::pipeline)

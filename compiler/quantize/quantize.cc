@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "compiler/frontend/onnx/export.h"
-#include "compiler/frontend/onnx/source.h"
+#include "compiler/frontend/source/source.h"
 #include "compiler/passes/passes.h"
 #include "compiler/quantize/calibration.h"
 #include "compiler/quantize/drift.h"
@@ -17,7 +17,7 @@ namespace {
 
 // Imports with the sizes that the model leaves open on its first `open_axes` axes still open, and the others
 // as in `sample`.
-Graph import_with_open_axes(const OnnxModel& model, std::span<const Tensor> sample, size_t open_axes) {
+Graph import_with_open_axes(const ParsedModel& model, std::span<const Tensor> sample, size_t open_axes) {
   ImportOptions options;
   const std::vector<Value> inputs = model.inputs();
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -33,7 +33,7 @@ Graph import_with_open_axes(const OnnxModel& model, std::span<const Tensor> samp
 }
 
 // The quantised model should take every shape that the original does, but some operators need fixed sizes.
-Graph import_most_general(const OnnxModel& model, std::span<const Tensor> sample, Texts& notes) {
+Graph import_most_general(const ParsedModel& model, std::span<const Tensor> sample, Texts& notes) {
   try {
     return import_with_open_axes(model, sample, SIZE_MAX);
   } catch (const Error& reason) {
@@ -47,7 +47,7 @@ Graph import_most_general(const OnnxModel& model, std::span<const Tensor> sample
   }
 }
 
-Bytes export_like(const OnnxModel& original, const Graph& graph) {
+Bytes export_like(const ParsedModel& original, const Graph& graph) {
   ExportOptions options{.least_opset = original.source().opset};
   for (const auto& input : original.source().graph.inputs) options.symbols[input.name] = input.symbols;
   return export_onnx(graph, options);
@@ -62,7 +62,7 @@ Method method_named(std::string_view name) {
   return Method::kMse;
 }
 
-Result quantize(const OnnxModel& model, const Dataset& samples, const Options& options) {
+Result quantize(const ParsedModel& model, const Dataset& samples, const Options& options) {
   require(options.percentile > 50 && options.percentile <= 100,
           "the percentile must be above 50 and at most 100, not {}", options.percentile);
   Result result{.samples = samples.size()};

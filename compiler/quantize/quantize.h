@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/frontend/onnx/import.h"
+#include "compiler/frontend/read_model.h"
 #include "data/dataset.h"
 #include "support/files.h"
 
@@ -59,7 +59,7 @@ struct Result {
 };
 
 // Holds one sample, and its activations, at a time. The same arguments give the same bytes.
-Result quantize(const OnnxModel& model, const Dataset& samples, const Options& options = {});
+Result quantize(const ParsedModel& model, const Dataset& samples, const Options& options = {});
 
 // All but the model. JSON has no infinity, so an exact result has null.
 std::string to_json_text(const Result& result);

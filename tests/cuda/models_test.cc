@@ -44,7 +44,7 @@ TEST_P(Models, LighterGlueMeetsItsBoundAndCopiesOnlyWhatEntersAndLeaves) {
   const std::filesystem::path folder = shared_dir() / "models/lighterglue_f32";
   Tensors inputs;
   for (const int k : {0, 1, 2, 3}) inputs.push_back(read_npy(folder / fmt::format("input_{}.npy", k)));
-  const runtime::Module module = compile_for_gpu(import_for(OnnxModel(folder / "model.onnx"), inputs));
+  const runtime::Module module = compile_for_gpu(import_for(read_model(folder / "model.onnx"), inputs));
   EXPECT_EQ(count_steps(module, Action::kKernel), 0);
 
   runtime::Session session(module, {});

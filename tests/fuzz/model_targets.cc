@@ -5,6 +5,7 @@
 
 #include "compiler/frontend/oneflow/mlir.h"
 #include "compiler/frontend/oneflow/saved_graph.h"
+#include "compiler/frontend/read_model.h"
 #include "compiler/ops/operators.h"
 #include "compiler/passes/passes.h"
 #include "compiler/placement/placement.h"
@@ -40,7 +41,7 @@ bool is_quick_to_place(const Graph& graph) {
   });
 }
 
-void compile_model(const OnnxModel& model) {
+void compile_model(const ParsedModel& model) {
   Graph graph = model.import();
   simplify(graph);
   insist_well_formed(graph, "simplifying");
@@ -55,12 +56,10 @@ void compile_model(const OnnxModel& model) {
 }
 
 void read_onnx(const std::string& input) {
-  compile_model(OnnxModel(scratch_path("model.onnx").string(), bytes_of(input)));
+  compile_model(read_model(scratch_path("model.onnx").string(), bytes_of(input)));
 }
 
-void read_oneflow(const std::string& input) {
-  compile_model(oneflow::read_saved_graph(write_folder(unpack(input))));
-}
+void read_oneflow(const std::string& input) { compile_model(read_model(write_folder(unpack(input)))); }
 
 // Cuts a saved graph into small ones: each output, with all that it depends on.
 std::vector<std::string> oneflow_seeds() {

@@ -1,5 +1,5 @@
 // Schedules: the accelerator's, applied to a small model, and a kernel's traces, replayed on a small kernel.
-#include "compiler/frontend/onnx/import.h"
+#include "compiler/frontend/read_model.h"
 #include "compiler/host/kernel/builder.h"
 #include "compiler/host/kernel/lowering.h"
 #include "compiler/host/kernel/traverse.h"
@@ -19,7 +19,7 @@ std::filesystem::path stored_file(const char* name) { return source_dir() / "tes
 void apply_schedules(const Json& schedules) {
   static const Config config = load_config(stored_file("config.json"));
   static const Graph model = [] {
-    Graph graph = OnnxModel(stored_file("model.onnx")).import();
+    Graph graph = read_model(stored_file("model.onnx")).import();
     simplify(graph);
     return graph;
   }();

@@ -1,1 +1,1 @@
-vtakit_library(oneflow PUBLIC vtakit::onnx)
+vtakit_library(oneflow PUBLIC vtakit::source)

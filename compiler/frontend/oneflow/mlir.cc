@@ -5,7 +5,7 @@
 #include <charconv>
 #include <optional>
 
-#include "compiler/frontend/onnx/source.h"
+#include "compiler/frontend/source/source.h"
 
 namespace vtakit::oneflow {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/frontend/oneflow/mlir.h"
-#include "compiler/frontend/onnx/source.h"
+#include "compiler/frontend/source/source.h"
 
 namespace vtakit::oneflow {
 

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "compiler/frontend/oneflow/operators.h"
+#include "compiler/frontend/source/external_files.h"
 #include "support/files.h"
 #include "support/text.h"
 
@@ -25,10 +26,11 @@ Shape shape_in_meta(const std::string& meta) {
 Tensor read_variable(const fs::path& folder, const std::string& name, const TensorType& type) {
   require(name.find('/') == std::string::npos && name != "..", "the variable '{}' lies outside the folder",
           name);
-  const Shape stored = shape_in_meta(read_text_file(importer::file_inside(folder, name + "/meta")));
+  const Shape stored =
+      shape_in_meta(read_text_file(importer::external_file(folder / kGraphFile, name + "/meta")));
   require(stored == type.shape, "{}/meta gives the shape {}, but the graph has {}", name,
           format_shape(stored), format_shape(type.shape));
-  const fs::path file = importer::file_inside(folder, name + "/out");
+  const fs::path file = importer::external_file(folder / kGraphFile, name + "/out");
   const int64_t size_bytes = element_count(type.shape) * size_of(type.dtype);
   std::error_code ignored;
   const uintmax_t file_bytes = fs::file_size(file, ignored);
@@ -98,7 +100,7 @@ importer::SourceModel to_source_model(const fs::path& folder, const std::vector<
     graph.outputs.push_back(fmt::format("output_{}", graph.outputs.size()));
     graph.nodes.push_back({.op = "Identity", .inputs = output->operands, .outputs = {graph.outputs.back()}});
   }
-  importer::put_in_order(graph);
+  importer::sort_topologically(graph);
   model.files.insert(absolute(folder / kGraphFile));
   for (const auto& [name, tensor] : variables) {
     model.constant_elements += tensor.count();
@@ -109,19 +111,18 @@ importer::SourceModel to_source_model(const fs::path& folder, const std::vector<
 
 }  // namespace
 
-OnnxModel read_saved_graph(const fs::path& folder) {
+importer::SourceModel read_saved_graph(const fs::path& folder) {
   const fs::path file = folder / kGraphFile;
   std::error_code ignored;
   require(fs::exists(file, ignored),
           "{} is a folder without {}; give an ONNX file, or a folder that flow.save wrote for an nn.Graph",
           folder.string(), kGraphFile);
   const std::string text = read_text_file(file);
-  importer::SourceModel model = with_context(file.string(), [&] {
+  return with_context(file.string(), [&] {
     const std::vector<Operation> operations = parse_operations(text);
     require_supported(operations);
     return to_source_model(folder, operations);
   });
-  return {folder.string(), std::move(model)};
 }
 
 }  // namespace vtakit::oneflow

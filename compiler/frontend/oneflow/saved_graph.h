@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "compiler/frontend/onnx/import.h"
+#include "compiler/frontend/source/source.h"
 
 namespace vtakit::oneflow {
 
@@ -11,6 +11,6 @@ namespace vtakit::oneflow {
 inline constexpr const char* kGraphFile = "model.mlir";
 
 // The inputs are called input_0, input_1 and so on, and the outputs likewise. Layers keep OneFlow's names.
-OnnxModel read_saved_graph(const std::filesystem::path& folder);
+importer::SourceModel read_saved_graph(const std::filesystem::path& folder);
 
 }  // namespace vtakit::oneflow

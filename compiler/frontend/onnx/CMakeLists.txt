@@ -2,4 +2,4 @@
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED)
 
-vtakit_library(onnx PUBLIC vtakit::graph PRIVATE vtakit::ops onnx_proto)
+vtakit_library(onnx PUBLIC vtakit::source PRIVATE onnx_proto)

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <span>
 
-#include "compiler/frontend/onnx/source.h"
+#include "compiler/frontend/source/source.h"
 
 namespace vtakit::importer {
 

@@ -4,8 +4,9 @@
 #include <charconv>
 #include <fstream>
 
-#include "compiler/frontend/onnx/import.h"
-#include "compiler/frontend/onnx/source.h"
+#include "compiler/frontend/onnx/reader.h"
+#include "compiler/frontend/source/external_files.h"
+#include "compiler/frontend/source/other_formats.h"
 #include "support/byte_reader.h"
 #include "support/files.h"
 
@@ -30,10 +31,10 @@ uint64_t parse_count(const std::string& text) {
   return count;
 }
 
-ExternalData locate(const onnx::TensorProto& proto, const fs::path& folder) {
+ExternalData locate(const onnx::TensorProto& proto, const fs::path& model) {
   ExternalData data;
   for (const onnx::StringStringEntryProto& entry : proto.external_data()) {
-    if (entry.key() == "location") data.file = file_inside(folder, entry.value());
+    if (entry.key() == "location") data.file = external_file(model, entry.value());
     if (entry.key() == "offset") data.offset = parse_count(entry.value());
     if (entry.key() == "length") data.length = parse_count(entry.value());
   }
@@ -81,9 +82,9 @@ Tensor read_field(const google::protobuf::RepeatedField<Field>& field, DType typ
   return tensor;
 }
 
-Tensor read_elements(const onnx::TensorProto& proto, const fs::path& folder, DType type, const Shape& shape) {
+Tensor read_elements(const onnx::TensorProto& proto, const fs::path& model, DType type, const Shape& shape) {
   if (proto.data_location() == onnx::TensorProto::EXTERNAL)
-    return read_external(locate(proto, folder), type, shape);
+    return read_external(locate(proto, model), type, shape);
   if (proto.has_raw_data()) return read_raw(proto.raw_data(), type, shape);
   switch (type) {
     case DType::kFloat32: return read_field(proto.float_data(), type, shape);
@@ -108,56 +109,26 @@ Tensor widen_nibbles(const Tensor& packed, bool is_signed, const Shape& shape) {
 
 }  // namespace
 
-std::string element_type_name(int64_t number) {
-  static const std::map<int64_t, std::string> kOthers{{8, "string"},
-                                                      {14, "complex64"},
-                                                      {15, "complex128"},
-                                                      {17, "float8e4m3fn"},
-                                                      {18, "float8e4m3fnuz"},
-                                                      {19, "float8e5m2"},
-                                                      {20, "float8e5m2fnuz"},
-                                                      {kUint4, "uint4"},
-                                                      {kInt4, "int4"},
-                                                      {23, "float4e2m1"},
-                                                      {24, "float8e8m0"},
-                                                      {25, "uint2"},
-                                                      {26, "int2"}};
-  if (is_dtype(number)) return std::string(name_of(static_cast<DType>(number)));
-  return kOthers.contains(number) ? kOthers.at(number) : fmt::format("number {}", number);
-}
-
-// Links are followed first, so that none leads out of the folder.
-fs::path file_inside(const fs::path& folder, const std::string& location) {
-  std::error_code error;
-  const fs::path root = fs::canonical(folder.empty() ? "." : folder, error);
-  fs::path file = fs::weakly_canonical(root / location, error);
-  require(!error && std::ranges::mismatch(root, file).in1 == root.end(),
-          "its external data '{}' lies outside the model's folder: copy the file there", location);
-  require(fs::is_regular_file(file, error),
-          "its external data '{}' is missing: put the file beside the model", location);
-  return file;
-}
-
 bool is_four_bit(int64_t element_type) { return element_type == kUint4 || element_type == kInt4; }
 
-Tensor read_tensor(const onnx::TensorProto& proto, const fs::path& folder) {
+Tensor read_tensor(const onnx::TensorProto& proto, const fs::path& model) {
   return with_context(fmt::format("tensor '{}'", proto.name()), [&] {
     const Shape shape(proto.dims().begin(), proto.dims().end());
     if (is_four_bit(proto.data_type())) {
-      const Tensor packed = read_elements(proto, folder, DType::kUint8, {(element_count(shape) + 1) / 2});
+      const Tensor packed = read_elements(proto, model, DType::kUint8, {(element_count(shape) + 1) / 2});
       return widen_nibbles(packed, proto.data_type() == kInt4, shape);
     }
     require(is_dtype(proto.data_type()), "element type {} is not supported",
             element_type_name(proto.data_type()));
-    Tensor tensor = read_elements(proto, folder, static_cast<DType>(proto.data_type()), shape);
+    Tensor tensor = read_elements(proto, model, static_cast<DType>(proto.data_type()), shape);
     normalise_bools(tensor);
     return tensor;
   });
 }
 
-Tensor read_tensor(const onnx::SparseTensorProto& proto, const fs::path& folder) {
-  const Tensor values = read_tensor(proto.values(), folder);
-  const Tensor indices = read_tensor(proto.indices(), folder);
+Tensor read_tensor(const onnx::SparseTensorProto& proto, const fs::path& model) {
+  const Tensor values = read_tensor(proto.values(), model);
+  const Tensor indices = read_tensor(proto.indices(), model);
   const Shape shape(proto.dims().begin(), proto.dims().end());
   require(!is_float(indices.dtype()), "a sparse tensor's indices are {}, and must be integers",
           name_of(indices.dtype()));
@@ -190,7 +161,7 @@ Tensor read_onnx_tensor(const std::filesystem::path& path) {
       importer::refuse_other_formats(as_text(content));
       fail("this is not an ONNX tensor");
     }
-    return importer::read_tensor(proto, path.parent_path());
+    return importer::read_tensor(proto, path);
   });
 }
 

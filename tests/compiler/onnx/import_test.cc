@@ -1,7 +1,6 @@
-#include "compiler/frontend/onnx/import.h"
-
 #include <onnx/defs/parser.h>
 
+#include "compiler/frontend/read_model.h"
 #include "compiler/ops/evaluate.h"
 #include "support/files.h"
 #include "tests/testing/fixtures.h"
@@ -34,7 +33,7 @@ class Import : public testing::Test {
  protected:
   Graph import(const onnx::ModelProto& proto, const ImportOptions& options = {}) {
     write_file(path, proto.SerializeAsString());
-    return OnnxModel(path).import(options);
+    return read_model(path).import(options);
   }
   std::string refusal(const onnx::ModelProto& proto, const ImportOptions& options = {}) {
     return error_of([&] { import(proto, options); });
@@ -69,7 +68,7 @@ TEST_F(Import, OtherKindsOfFileAreNamed) {
   };
   for (const auto& [content, advice] : files) {
     write_file(path, content);
-    EXPECT_THAT(error_of([&] { OnnxModel model(path); }), HasSubstr(advice));
+    EXPECT_THAT(error_of([&] { read_model(path); }), HasSubstr(advice));
   }
 }
 

@@ -1,7 +1,7 @@
 // The tables of docs/operators.md come from the code. With VTAKIT_UPDATE_DOCS set, this test writes them.
 #include <cstdlib>
 
-#include "compiler/frontend/onnx/rewrites.h"
+#include "compiler/frontend/source/rewrites.h"
 #include "support/files.h"
 #include "support/text.h"
 #include "tests/testing/fixtures.h"

@@ -5,6 +5,7 @@
 #include <iostream>
 #include <set>
 
+#include "compiler/frontend/onnx/reader.h"
 #include "compiler/pipeline/specialize.h"
 #include "tests/testing/fixtures.h"
 
@@ -54,7 +55,7 @@ void require_equal(const Tensors& found, const Tensors& expected) {
 
 void run_case(const fs::path& folder, Binding binding, const BackEnd& back_end, Tally& tally) {
   const std::string error = error_of([&] {
-    const OnnxModel model(folder / "model.onnx");
+    const ParsedModel model = read_model(folder / "model.onnx");
     const Tensors inputs = read_numbered(folder, "input");
     Graph graph = binding == Binding::kFromInputs ? import_for(model, inputs) : model.import();
     require_equal(back_end(std::move(graph), inputs), read_numbered(folder, "output"));

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "compiler/frontend/onnx/import.h"
+#include "compiler/frontend/read_model.h"
 #include "compiler/passes/passes.h"
 #include "compiler/placement/placement.h"
 #include "driver/devices/rtl_device.h"
@@ -61,7 +61,7 @@ class Stopwatch {
 
 void expect_each_layer_as_predicted(const std::string& model, const Config& config) {
   SCOPED_TRACE(model + " on " + summarize(config));
-  Graph graph = OnnxModel(ModelFolder(model).model()).import();
+  Graph graph = read_model(ModelFolder(model).model()).import();
   simplify(graph);
   const accel::Program program = placement::place(std::move(graph), config).program;
   ASSERT_FALSE(program.launches.empty());

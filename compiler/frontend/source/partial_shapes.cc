@@ -1,4 +1,4 @@
-#include "compiler/frontend/onnx/partial_shapes.h"
+#include "compiler/frontend/source/partial_shapes.h"
 
 #include <algorithm>
 

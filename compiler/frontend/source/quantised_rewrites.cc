@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "compiler/frontend/onnx/rewrites.h"
+#include "compiler/frontend/source/rewrites.h"
 #include "compiler/ops/definition.h"
 
 namespace vtakit::importer {

@@ -1,4 +1,5 @@
-// An ONNX model as its file has it, in plain structs: values go by name, and nodes keep their opset's form.
+// What every front end makes of its file, in plain structs. Values go by name. Operators are ONNX's, in the
+// form that they have in the model's opset, so a reader of another format translates its own into those.
 #pragma once
 
 #include <filesystem>
@@ -61,22 +62,16 @@ struct SourceModel {
   SourceGraph graph;
   std::map<std::string, SourceFunction> functions;
   // What the file holds that these structs cannot, such as "element type string".
-  std::set<std::string> lacks;
+  std::set<std::string> unsupported;
   // Of the tensors that its files hold in full. Folding may compute a multiple of that.
   int64_t constant_elements = 0;
   // All that it was read from.
   std::set<std::filesystem::path> files;
 };
 
-SourceModel read_source_model(const std::filesystem::path& path);
-
-// The file that `location` names, from a model's folder. Fails unless it is a regular file inside that
-// folder.
-std::filesystem::path file_inside(const std::filesystem::path& folder, const std::string& location);
-
 // Drops the nodes that no output needs, puts each of the rest after those it reads from, and finds the
 // captures. Fails on a cycle. The graphs inside its nodes must be in order already.
-void put_in_order(SourceGraph& graph);
+void sort_topologically(SourceGraph& graph);
 
 // Fails with one message that lists all that the model needs and the compiler lacks; or past the limits
 // above.
@@ -84,9 +79,6 @@ void require_supported(const SourceModel& model);
 
 // The inputs of the model whose values, and not just whose shapes, decide a shape or an axis.
 std::set<std::string> shaping_inputs(const SourceModel& model);
-
-// Fails, saying what the file is and what to do, if it is a known kind of file other than ONNX.
-void refuse_other_formats(std::string_view content);
 
 // "float8e4m3fn", for ONNX's number of an element type.
 std::string element_type_name(int64_t number);

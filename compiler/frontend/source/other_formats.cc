@@ -1,5 +1,6 @@
-// Names the files that people hand over in place of an ONNX model.
-#include "compiler/frontend/onnx/source.h"
+#include "compiler/frontend/source/other_formats.h"
+
+#include "support/error.h"
 #include "support/formats/stand_ins.h"
 
 namespace vtakit::importer {

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "compiler/frontend/onnx/scope.h"
+#include "compiler/frontend/source/scope.h"
 #include "compiler/ops/definition.h"
 #include "compiler/ops/operators.h"
 

@@ -1,13 +1,12 @@
-#include "compiler/frontend/onnx/scope.h"
+#include "compiler/frontend/source/scope.h"
 
 #include <algorithm>
 
 namespace vtakit::importer {
 
-Scope::Scope(Progress& progress, Graph& graph)
-    : progress_(progress), build_(graph), opset_(progress.model.opset) {
+Scope::Scope(ImportState& state, Graph& graph) : state_(state), build_(graph), opset_(state.model.opset) {
   build_.folding();
-  graph.folding_room = progress.folding_room;
+  graph.folding_budget = state.folding_budget;
 }
 
 Scope Scope::nested(Graph& graph, int64_t copies) const {
@@ -15,7 +14,7 @@ Scope Scope::nested(Graph& graph, int64_t copies) const {
   require(depth_ < kMaxNesting, "subgraphs and functions are nested past the limit of {}", kMaxNesting);
   require(copies_ * copies <= kMaxCopies,
           "its nested loops take the importer past the limit of {} passes over a body", kMaxCopies);
-  Scope inner(progress_, graph);
+  Scope inner(state_, graph);
   inner.copies_ = copies_ * copies;
   inner.opset_ = opset_;
   inner.depth_ = depth_ + 1;
@@ -37,8 +36,8 @@ ValueIds Scope::import(const SourceGraph& source) {
     bind(name, build_.graph().add_constant(tensor, name));
   for (const SourceNode& node : source.nodes) {
     import_node(node);
-    int64_t& room = build_.graph().folding_room;
-    room = progress_.folding_room = std::min(room, progress_.folding_room);
+    int64_t& budget = build_.graph().folding_budget;
+    budget = state_.folding_budget = std::min(budget, state_.folding_budget);
   }
   ValueIds outputs;
   for (const std::string& name : source.outputs) {
@@ -57,7 +56,7 @@ void Scope::import_node(const SourceNode& source) {
 
   const ValueIds outputs = with_context(describe(node), [&] {
     for (const std::string& input : source.inputs) node.inputs.push_back(find(input));
-    const auto& functions = progress_.model.functions;
+    const auto& functions = state_.model.functions;
     ValueIds ids = functions.contains(node.op) ? call_function(functions.at(node.op), node)
                    : node.op == "If"           ? import_if(*this, node, source)
                    : node.op == "Loop"         ? import_loop(*this, node, source)
@@ -76,8 +75,8 @@ void Scope::import_node(const SourceNode& source) {
 }
 
 void Scope::count_nodes(int64_t more) {
-  progress_.nodes += more;
-  require(progress_.nodes <= kMaxNodes, "the model is past the limit of {} nodes", kMaxNodes);
+  state_.nodes += more;
+  require(state_.nodes <= kMaxNodes, "the model is past the limit of {} nodes", kMaxNodes);
 }
 
 ValueIds Scope::import_operator(const Node& node, int output_count) {
@@ -114,7 +113,7 @@ Attributes Scope::attributes_of(const SourceNode& source) const {
 std::string Scope::layer_name(const SourceNode& source) {
   const auto output = std::ranges::find_if_not(source.outputs, &std::string::empty);
   const std::string name = name_prefix_ + (source.name.empty() ? *output : source.name);
-  const int earlier = progress_.layer_names[name]++;
+  const int earlier = state_.layer_names[name]++;
   return earlier == 0 ? name : fmt::format("{}#{}", name, earlier + 1);
 }
 

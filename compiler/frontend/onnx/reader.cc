@@ -1,11 +1,13 @@
-// From ONNX's protobuf messages to a SourceModel.
+#include "compiler/frontend/onnx/reader.h"
+
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/unknown_field_set.h>
 
-#include "compiler/frontend/onnx/import.h"
+#include <utility>
+
 #include "compiler/frontend/onnx/limits.h"
-#include "compiler/frontend/onnx/source.h"
 #include "compiler/frontend/onnx/tensor_proto.h"
+#include "compiler/frontend/source/other_formats.h"
 #include "support/byte_reader.h"
 #include "support/files.h"
 
@@ -45,7 +47,7 @@ int64_t standard_opset(const pb::RepeatedPtrField<onnx::OperatorSetIdProto>& imp
 
 class Reader {
  public:
-  Reader(const onnx::ModelProto& proto, std::filesystem::path folder) : folder_(std::move(folder)) {
+  Reader(const onnx::ModelProto& proto, std::filesystem::path path) : path_(std::move(path)) {
     check_tensor_sizes(proto);
     model_.opset = standard_opset(proto.opset_import(), 1);
     model_.graph = read_graph(proto.graph());
@@ -56,14 +58,14 @@ class Reader {
 
  private:
   Tensor read_dense(const onnx::TensorProto& proto) {
-    Tensor tensor = read_tensor(proto, folder_);
+    Tensor tensor = read_tensor(proto, path_);
     model_.constant_elements += tensor.count();
     note_external_file(proto);
     return tensor;
   }
 
   Tensor read_sparse(const onnx::SparseTensorProto& proto) {
-    Tensor tensor = read_tensor(proto, folder_);
+    Tensor tensor = read_tensor(proto, path_);
     note_external_file(proto.values());
     note_external_file(proto.indices());
     return tensor;
@@ -71,8 +73,8 @@ class Reader {
 
   void note_external_file(const onnx::TensorProto& proto) {
     for (const onnx::StringStringEntryProto& entry : proto.external_data()) {
-      if (entry.key() == "location")
-        model_.files.insert(std::filesystem::absolute(folder_ / "." / entry.value()));
+      if (entry.key() == "location" && !entry.value().empty())
+        model_.files.insert(std::filesystem::absolute(path_.parent_path() / entry.value()));
     }
   }
 
@@ -119,10 +121,10 @@ class Reader {
   SourceInput read_value(const onnx::ValueInfoProto& proto) {
     SourceInput value{.name = proto.name()};
     const onnx::TypeProto& type = proto.type();
-    if (type.has_sequence_type()) model_.lacks.insert("sequences");
-    if (type.has_map_type()) model_.lacks.insert("maps");
-    if (type.has_optional_type()) model_.lacks.insert("optional values");
-    if (type.has_sparse_tensor_type()) model_.lacks.insert("sparse inputs and outputs");
+    if (type.has_sequence_type()) model_.unsupported.insert("sequences");
+    if (type.has_map_type()) model_.unsupported.insert("maps");
+    if (type.has_optional_type()) model_.unsupported.insert("optional values");
+    if (type.has_sparse_tensor_type()) model_.unsupported.insert("sparse inputs and outputs");
     const onnx::TypeProto::Tensor& tensor = type.tensor_type();
     if (tensor.elem_type() != 0 && supports(tensor.elem_type()))
       value.dtype = static_cast<DType>(tensor.elem_type());
@@ -150,7 +152,7 @@ class Reader {
       }
       graph.nodes.push_back(std::move(node));
     }
-    put_in_order(graph);
+    sort_topologically(graph);
   }
 
   void read_attribute(const onnx::AttributeProto& proto, SourceNode& node) {
@@ -177,17 +179,18 @@ class Reader {
         if (!supports(proto.sparse_tensor().values().data_type())) return;
         return attributes.set({name, read_sparse(proto.sparse_tensor())});
       default:
-        model_.lacks.insert(fmt::format("attributes of kind {}", Kind::AttributeType_Name(proto.type())));
+        model_.unsupported.insert(
+            fmt::format("attributes of kind {}", Kind::AttributeType_Name(proto.type())));
     }
   }
 
   // Notes an element type that is not supported.
   bool supports(int64_t element_type) {
-    if (!is_dtype(element_type)) model_.lacks.insert("element type " + element_type_name(element_type));
+    if (!is_dtype(element_type)) model_.unsupported.insert("element type " + element_type_name(element_type));
     return is_dtype(element_type);
   }
 
-  std::filesystem::path folder_;
+  std::filesystem::path path_;
   SourceModel model_;
   std::map<std::string, int64_t> four_bit_types_;
 };
@@ -207,21 +210,12 @@ onnx::ModelProto parse(const std::filesystem::path& path, std::span<const std::b
   return proto;
 }
 
-SourceModel convert(const std::filesystem::path& path, const onnx::ModelProto& proto) {
-  return with_context(path.string(), [&] { return Reader(proto, path.parent_path()).take(); });
-}
-
 }  // namespace
 
-SourceModel read_source_model(const std::filesystem::path& path) {
+SourceModel read_onnx_model(const std::filesystem::path& path, Bytes content) {
   // A statement of its own, so that the file's bytes are freed before the tensors are copied.
-  const onnx::ModelProto proto = parse(path, read_file(path, INT32_MAX));
-  SourceModel model = convert(path, proto);
-  model.files.insert(absolute(path));
-  return model;
+  const onnx::ModelProto proto = parse(path, std::exchange(content, {}));
+  return with_context(path.string(), [&] { return Reader(proto, path).take(); });
 }
 
 }  // namespace vtakit::importer
-
-vtakit::OnnxModel::OnnxModel(const std::string& name, std::span<const std::byte> content)
-    : OnnxModel(name, importer::convert(name, importer::parse(name, content))) {}

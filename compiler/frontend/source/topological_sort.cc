@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "compiler/frontend/onnx/source.h"
+#include "compiler/frontend/source/source.h"
 
 namespace vtakit::importer {
 namespace {
@@ -93,6 +93,6 @@ class Sorter {
 
 }  // namespace
 
-void put_in_order(SourceGraph& graph) { Sorter(graph).sort(); }
+void sort_topologically(SourceGraph& graph) { Sorter(graph).sort(); }
 
 }  // namespace vtakit::importer

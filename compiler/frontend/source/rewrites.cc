@@ -1,5 +1,5 @@
 // The rewrites of standard operators: mostly from older opsets to the newest.
-#include "compiler/frontend/onnx/rewrites.h"
+#include "compiler/frontend/source/rewrites.h"
 
 #include <algorithm>
 

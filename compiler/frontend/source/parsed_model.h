@@ -1,10 +1,9 @@
-// Reads ONNX models and tensors. Neither is trusted.
+// A model as some front end read it, which can be imported into the graph IR for any input shapes.
 #pragma once
 
 #include <filesystem>
 #include <map>
 #include <memory>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -25,13 +24,11 @@ struct ImportOptions {
   std::map<std::string, Tensor> values;
 };
 
-// A model file, parsed once.
-class OnnxModel {
+// Copies share the model.
+class ParsedModel {
  public:
-  explicit OnnxModel(const std::filesystem::path& path);
-  // From the bytes of a file, and from another front end. Messages call the model `name`.
-  OnnxModel(const std::string& name, std::span<const std::byte> content);
-  OnnxModel(std::string name, importer::SourceModel source);
+  // Messages call the model `name`. Fails if it needs what the compiler does not support.
+  ParsedModel(std::string name, importer::SourceModel source);
 
   const importer::SourceModel& source() const;
 
@@ -50,8 +47,5 @@ class OnnxModel {
   struct Parsed;
   std::shared_ptr<const Parsed> parsed_;
 };
-
-// A TensorProto file, as in ONNX's test data.
-Tensor read_onnx_tensor(const std::filesystem::path& path);
 
 }  // namespace vtakit

@@ -1,13 +1,13 @@
-#include "compiler/frontend/onnx/import.h"
+#include "compiler/frontend/source/parsed_model.h"
 
 #include <algorithm>
 
-#include "compiler/frontend/onnx/scope.h"
+#include "compiler/frontend/source/scope.h"
 #include "support/text.h"
 
 namespace vtakit {
 
-struct OnnxModel::Parsed {
+struct ParsedModel::Parsed {
   std::string path;
   importer::SourceModel model;
 };
@@ -85,8 +85,8 @@ const Tensor* bound_value(const Value& input, const ImportOptions& options) {
 
 Graph import_model(const importer::SourceModel& model, const ImportOptions& options) {
   Graph graph;
-  importer::Progress progress{model, kFreeFoldedElements + kFoldsOfEachConstant * model.constant_elements};
-  importer::Scope scope(progress, graph);
+  importer::ImportState state{model, kFreeFoldedElements + kFoldsOfEachConstant * model.constant_elements};
+  importer::Scope scope(state, graph);
   const Symbols symbols = settle_symbols(model.graph.inputs, options.shapes);
   const std::set<std::string> shaping = importer::shaping_inputs(model);
   for (const SourceInput& input : model.graph.inputs) {
@@ -110,10 +110,7 @@ Graph import_model(const importer::SourceModel& model, const ImportOptions& opti
 
 }  // namespace
 
-OnnxModel::OnnxModel(const std::filesystem::path& path)
-    : OnnxModel(path.string(), importer::read_source_model(path)) {}
-
-OnnxModel::OnnxModel(std::string name, importer::SourceModel source)
+ParsedModel::ParsedModel(std::string name, importer::SourceModel source)
     : parsed_(std::make_shared<Parsed>(Parsed{std::move(name), std::move(source)})) {
   with_context(parsed_->path, [&] {
     const importer::SourceModel& model = parsed_->model;
@@ -125,13 +122,13 @@ OnnxModel::OnnxModel(std::string name, importer::SourceModel source)
   });
 }
 
-const importer::SourceModel& OnnxModel::source() const { return parsed_->model; }
+const importer::SourceModel& ParsedModel::source() const { return parsed_->model; }
 
-std::vector<std::filesystem::path> OnnxModel::files() const {
+std::vector<std::filesystem::path> ParsedModel::files() const {
   return {parsed_->model.files.begin(), parsed_->model.files.end()};
 }
 
-std::vector<Value> OnnxModel::inputs() const {
+std::vector<Value> ParsedModel::inputs() const {
   std::vector<Value> values;
   for (const SourceInput& input : parsed_->model.graph.inputs) {
     values.push_back({input.name, {*input.dtype, input.shape.value_or(Shape{kDynamic})}});
@@ -139,11 +136,11 @@ std::vector<Value> OnnxModel::inputs() const {
   return values;
 }
 
-bool OnnxModel::declares_shape(size_t input) const {
+bool ParsedModel::declares_shape(size_t input) const {
   return parsed_->model.graph.inputs[input].shape.has_value();
 }
 
-Graph OnnxModel::import(const ImportOptions& options) const {
+Graph ParsedModel::import(const ImportOptions& options) const {
   return with_context(parsed_->path, [&] { return import_model(parsed_->model, options); });
 }
 

@@ -4,17 +4,17 @@
 #include <string>
 #include <unordered_map>
 
-#include "compiler/frontend/onnx/partial_shapes.h"
-#include "compiler/frontend/onnx/rewrites.h"
-#include "compiler/frontend/onnx/source.h"
+#include "compiler/frontend/source/partial_shapes.h"
+#include "compiler/frontend/source/rewrites.h"
+#include "compiler/frontend/source/source.h"
 
 namespace vtakit::importer {
 
 // What all the scopes of one import share.
-struct Progress {
+struct ImportState {
   const SourceModel& model;
-  // What is left of Graph::folding_room, for all the graphs together.
-  int64_t folding_room;
+  // What is left of Graph::folding_budget, for all the graphs together.
+  int64_t folding_budget;
   int64_t nodes = 0;
   // How often each layer name has been given.
   std::unordered_map<std::string, int> layer_names;
@@ -23,7 +23,7 @@ struct Progress {
 // A set of named values in one graph.
 class Scope {
  public:
-  Scope(Progress& progress, Graph& graph);
+  Scope(ImportState& state, Graph& graph);
 
   // An empty scope, one level deeper, that adds its nodes to `graph`. Its source is imported `copies` times.
   Scope nested(Graph& graph, int64_t copies = 1) const;
@@ -45,7 +45,7 @@ class Scope {
   Attributes attributes_of(const SourceNode& source) const;
   std::string layer_name(const SourceNode& source);
 
-  Progress& progress_;
+  ImportState& state_;
   Builder build_;
   int64_t opset_;
   int depth_ = 0;

@@ -1,8 +1,8 @@
-// What can be told of a model before any of it is imported.
+// Lists all that a model needs and the compiler does not support, before any of it is imported.
 #include <algorithm>
 
-#include "compiler/frontend/onnx/rewrites.h"
-#include "compiler/frontend/onnx/source.h"
+#include "compiler/frontend/source/rewrites.h"
+#include "compiler/frontend/source/source.h"
 #include "compiler/ops/registry.h"
 #include "support/text.h"
 
@@ -16,14 +16,14 @@ bool is_supported(const std::string& op) {
   return ops::find_operator(op) != nullptr && !op.starts_with("vta.");
 }
 
-class Census {
+class SupportCheck {
  public:
-  explicit Census(const SourceModel& model) : model_(model), lacks_(model.lacks) {
+  explicit SupportCheck(const SourceModel& model) : model_(model), unsupported_(model.unsupported) {
     note_opset(model.opset);
     count_nodes(model.graph, 0);
   }
 
-  Texts lacks() const {
+  Texts unsupported() const {
     Texts all;
     for (const auto& [op, uses] : missing_operators_) {
       const auto& [count, first_name] = uses;
@@ -31,7 +31,7 @@ class Census {
       if (!first_name.empty()) where += fmt::format("{} '{}'", count == 1 ? "," : ", first", first_name);
       all.push_back(fmt::format("operator {} ({})", op, where));
     }
-    all.insert(all.end(), lacks_.begin(), lacks_.end());
+    all.insert(all.end(), unsupported_.begin(), unsupported_.end());
     return all;
   }
 
@@ -63,7 +63,7 @@ class Census {
 
   void note_opset(int64_t opset) {
     if (opset < 1 || opset > kNewestOpset) {
-      lacks_.insert(fmt::format("opset {} (the newest supported is {})", opset, kNewestOpset));
+      unsupported_.insert(fmt::format("opset {} (the newest supported is {})", opset, kNewestOpset));
     }
   }
 
@@ -76,70 +76,44 @@ class Census {
       const int64_t* type = std::get_if<int64_t>(&attribute.value);
       const bool names_type = attribute.name == "to" || attribute.name.ends_with("dtype");
       if (names_type && type != nullptr && *type != 0 && !is_dtype(*type)) {
-        lacks_.insert("element type " + element_type_name(*type));
+        unsupported_.insert("element type " + element_type_name(*type));
       }
     }
   }
 
   const SourceModel& model_;
-  Names lacks_;
+  Names unsupported_;
   // How many nodes use each, and the first one's name.
   std::map<std::string, std::pair<int64_t, std::string>> missing_operators_;
   std::map<std::string, int64_t> function_sizes_;
 };
 
-// Walks back from each operand that fixes a shape to the values that it is computed from.
-class ShapingTrace {
- public:
-  explicit ShapingTrace(const SourceModel& model) : model_(model) {}
-
-  Names trace(const SourceGraph& graph) {
-    Names shaping;
-    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-      const bool passes_on =
-          node->op != "Shape" && node->op != "Size" &&
-          std::ranges::any_of(node->outputs, [&](const auto& name) { return shaping.contains(name); });
-      for (size_t k = 0; k < node->inputs.size(); ++k) {
-        if (!node->inputs[k].empty() && (passes_on || is_shaping(node->op, k)))
-          shaping.insert(node->inputs[k]);
-      }
-      for (const auto& [name, subgraph] : node->graphs) {
-        std::ranges::set_intersection(trace(subgraph), subgraph.captures,
-                                      std::inserter(shaping, shaping.end()));
-      }
-    }
-    return shaping;
-  }
-
- private:
-  bool is_shaping(const std::string& op, size_t position) {
-    if (model_.functions.contains(op)) {
-      const SourceGraph& body = model_.functions.at(op).body;
-      if (!functions_.contains(op)) functions_.emplace(op, trace(body));
-      return position < body.inputs.size() && functions_[op].contains(body.inputs[position].name);
-    }
-    ops::InputSet inputs = 0;
-    if (const ops::Operator* entry = ops::find_operator(op)) inputs |= entry->shaping_inputs;
-    if (const Rewrite* rewrite = find_rewrite(op)) inputs |= rewrite->shaping_inputs;
-    return position < 32 && (inputs & ops::only_input(static_cast<int>(position))) != 0;
-  }
-
-  const SourceModel& model_;
-  std::map<std::string, Names> functions_;
-};
-
 }  // namespace
 
 void require_supported(const SourceModel& model) {
-  const Texts lacks = Census(model).lacks();
-  require(lacks.empty(),
+  const Texts unsupported = SupportCheck(model).unsupported();
+  require(unsupported.empty(),
           "the model needs what vtakit lacks:\n  {}\nExport it with the standard operators and types that "
           "docs/operators.md lists.",
-          join(lacks, "\n  "));
+          join(unsupported, "\n  "));
 }
 
-std::set<std::string> shaping_inputs(const SourceModel& model) {
-  return ShapingTrace(model).trace(model.graph);
+std::string element_type_name(int64_t number) {
+  static const std::map<int64_t, std::string> kOthers{{8, "string"},
+                                                      {14, "complex64"},
+                                                      {15, "complex128"},
+                                                      {17, "float8e4m3fn"},
+                                                      {18, "float8e4m3fnuz"},
+                                                      {19, "float8e5m2"},
+                                                      {20, "float8e5m2fnuz"},
+                                                      {21, "uint4"},
+                                                      {22, "int4"},
+                                                      {23, "float4e2m1"},
+                                                      {24, "float8e8m0"},
+                                                      {25, "uint2"},
+                                                      {26, "int2"}};
+  if (is_dtype(number)) return std::string(name_of(static_cast<DType>(number)));
+  return kOthers.contains(number) ? kOthers.at(number) : fmt::format("number {}", number);
 }
 
 }  // namespace vtakit::importer

@@ -2,8 +2,8 @@
 // read.
 #include <algorithm>
 
-#include "compiler/frontend/onnx/rewrites.h"
-#include "compiler/frontend/onnx/source.h"
+#include "compiler/frontend/source/rewrites.h"
+#include "compiler/frontend/source/source.h"
 #include "compiler/ops/definition.h"
 
 namespace vtakit::importer {

@@ -1,0 +1,5 @@
+add_subdirectory(source)
+add_subdirectory(onnx)
+add_subdirectory(oneflow)
+
+vtakit_library(frontend PUBLIC vtakit::source PRIVATE vtakit::oneflow vtakit::onnx)

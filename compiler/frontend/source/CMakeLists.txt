@@ -1,0 +1,1 @@
+vtakit_library(source PUBLIC vtakit::graph PRIVATE vtakit::ops)
