@@ -12,24 +12,26 @@
 #include "driver/devices/open.h"
 #include "report/array_use.h"
 #include "report/timeline.h"
+#include "support/formats/records.h"
 
 namespace vtakit::explore {
-namespace {
 
-// Calls visit(name, number) for each number of a measurement, const or not.
-void for_each_number(auto& measurement, const auto& visit) {
-  visit("cycles", measurement.cycles);
-  visit("launches", measurement.launches);
-  visit("array_macs", measurement.events.array_macs);
-  visit("alu_operations", measurement.events.alu_operations);
-  visit("buffer_bytes", measurement.events.buffer_bytes);
-  visit("dram_read_bytes", measurement.events.dram_read_bytes);
-  visit("dram_write_bytes", measurement.events.dram_write_bytes);
-  visit("accelerator_macs", measurement.accelerator_macs);
-  visit("useful_macs", measurement.useful_macs);
-  visit("host_macs", measurement.host_macs);
-  visit("host_bytes", measurement.host_bytes);
+void stored_fields(Record<Measurement> auto& measurement, auto field) {
+  field("error", measurement.error);
+  field("cycles", measurement.cycles);
+  field("launches", measurement.launches);
+  field("array_macs", measurement.events.array_macs);
+  field("alu_operations", measurement.events.alu_operations);
+  field("buffer_bytes", measurement.events.buffer_bytes);
+  field("dram_read_bytes", measurement.events.dram_read_bytes);
+  field("dram_write_bytes", measurement.events.dram_write_bytes);
+  field("accelerator_macs", measurement.accelerator_macs);
+  field("useful_macs", measurement.useful_macs);
+  field("host_macs", measurement.host_macs);
+  field("host_bytes", measurement.host_bytes);
 }
+
+namespace {
 
 uint64_t digest_of(const Graph& graph) {
   const std::string text = to_string(graph);
@@ -58,27 +60,17 @@ int64_t count_cycles_on_rtl(const Config& config, const accel::Program& program)
 
 }  // namespace
 
-Json to_json(const Measurement& measurement) {
-  Json json{{"error", measurement.error}};
-  for_each_number(measurement, [&](const char* name, int64_t number) { json[name] = number; });
-  return json;
-}
+Json to_json(const Measurement& measurement) { return RecordWriter().encode(measurement); }
 
 bool is_whole_measurement(const Json& json) {
   bool whole = true;
   const Measurement example;
-  for_each_number(example, [&](const char* name, int64_t /*number*/) { whole &= json.contains(name); });
+  stored_fields(example, [&](const char* key, const auto& /*value*/) { whole &= json.contains(key); });
   return whole;
 }
 
 Measurement measurement_from_json(const Json& json) {
-  require(json.contains("error") && json["error"].is_string(), "a measurement lacks \"error\"");
-  Measurement measurement{.error = json["error"]};
-  for_each_number(measurement, [&](const char* name, int64_t& number) {
-    require(json.contains(name) && json[name].is_number_integer(), "a measurement lacks \"{}\"", name);
-    number = json[name];
-  });
-  return measurement;
+  return RecordReader("measurement").read<Measurement>(json);
 }
 
 Model::Model(std::string name, Graph imported)

@@ -1,15 +1,30 @@
 #include "compiler/pipeline/host_record.h"
 
-#include <nlohmann/json.hpp>
-
 #include "support/byte_reader.h"
+#include "support/formats/records.h"
 
 namespace vtakit {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostWork, macs, bytes, is_lower_bound)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostProcessor, name, target, cores, mhz, macs_per_core_cycle,
-                                   bytes_per_cycle, launch_microseconds)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostRecord, work, processor)
+void stored_fields(Record<HostWork> auto& work, auto field) {
+  field("macs", work.macs);
+  field("bytes", work.bytes);
+  field("is_lower_bound", work.is_lower_bound);
+}
+
+void stored_fields(Record<HostProcessor> auto& host, auto field) {
+  field("name", host.name);
+  field("target", host.target);
+  field("cores", host.cores);
+  field("mhz", host.mhz);
+  field("macs_per_core_cycle", host.macs_per_core_cycle);
+  field("bytes_per_cycle", host.bytes_per_cycle);
+  field("launch_microseconds", host.launch_microseconds);
+}
+
+void stored_fields(Record<HostRecord> auto& record, auto field) {
+  field("work", record.work);
+  field("processor", record.processor);
+}
 
 namespace {
 
@@ -37,7 +52,7 @@ HostWork count_from_steps(const runtime::Module& module) {
 }  // namespace
 
 void attach_host_record(runtime::Module& module, const HostRecord& record) {
-  const std::string text = nlohmann::json(record).dump();
+  const std::string text = RecordWriter().encode(record).dump(-1, ' ', false, Json::error_handler_t::replace);
   const auto bytes = std::as_bytes(std::span(text));
   module.attachments[kHostAttachment].assign(bytes.begin(), bytes.end());
 }
@@ -45,11 +60,7 @@ void attach_host_record(runtime::Module& module, const HostRecord& record) {
 HostRecord host_record_of(const runtime::Module& module) {
   const auto stored = module.attachments.find(kHostAttachment);
   if (stored == module.attachments.end()) return {count_from_steps(module), default_host()};
-  try {
-    return nlohmann::json::parse(as_text(stored->second)).get<HostRecord>();
-  } catch (const nlohmann::json::exception& error) {
-    fail("the module's record of the host's work is malformed: {}", error.what());
-  }
+  return RecordReader("module's record of the host").read<HostRecord>(parse_json(as_text(stored->second)));
 }
 
 }  // namespace vtakit

@@ -45,13 +45,17 @@ enum class Action : uint8_t {
   kIf,        // (condition, arguments...): calls Module::functions[index] or, if false, the one after it.
   kLoop,  // (trips, condition, carried..., arguments...) -> (carried...): repeats Module::functions[index],
           // which maps (iteration, condition, carried..., arguments...) to (condition, carried...).
+  kScan,  // As kLoop, but the body's last Step::scan_outputs outputs are rows, which the step's last outputs
+          // stack.
   kGpuKernel,  // As kKernel, for code that launches on the GPU.
   kGpuShape,   // As kShape, likewise.
   kCopy,       // Copies the input to the output, from the host to the GPU or back.
 };
-inline constexpr std::array<std::string_view, 11> kActionNames{"kernel",     "shape",     "view", "upload",
-                                                               "launch",     "download",  "if",   "loop",
-                                                               "gpu_kernel", "gpu_shape", "copy"};
+inline constexpr std::array<std::string_view, 12> kActionNames{"kernel", "shape",      "view",      "upload",
+                                                               "launch", "download",   "if",        "loop",
+                                                               "scan",   "gpu_kernel", "gpu_shape", "copy"};
+
+constexpr bool is_loop(Action action) { return action == Action::kLoop || action == Action::kScan; }
 
 struct Step {
   Action action = Action::kKernel;
@@ -59,6 +63,7 @@ struct Step {
   int index = 0;
   std::vector<int> inputs;  // Positions among the function's slots.
   std::vector<int> outputs;
+  int scan_outputs = 0;
 };
 
 struct Function {

@@ -198,7 +198,7 @@ def test_a_connection_cut_in_mid_run_leaves_no_output_and_no_runner(board, files
 @pytest.mark.parametrize(
     ("behaviour", "complaint"),
     [
-        ('"$@" | head -c 100', "the message is cut short"),
+        ('"$@" | head -c 100', "the message is damaged"),
         ("true", "no message came"),
         ("kill -9 $$", "ended by a signal (Killed)"),
         ("echo out of luck >&2; exit 1", "on 127.0.0.1: out of luck"),
