@@ -90,8 +90,8 @@ void fill_row(Row& row, const Config& config, const Measurement& measured, const
     row.array_use = array_use(config, measured.useful_macs, config.batch(), measured.cycles);
   } else {
     row.reason =
-        "no layer runs on the accelerator: a float model needs vtakit quantize first, and vtakit compile "
-        "gives each layer's reason";
+        "no layer runs on the accelerator: vtakit compile gives each layer's reason, and says whether to "
+        "quantise the model first";
   }
 }
 

@@ -13,6 +13,9 @@ void simplify(Graph& graph);
 // the remaining constants, and removes dead code.
 void prepare_for_cpu(Graph& graph);
 
+// Computes in float32 what was float16 or bfloat16. Casts keep the types of the inputs and the outputs.
+void widen_16_bit_floats(Graph& graph);
+
 // Removes the nodes that no output depends on, and frees the constants that nothing reads.
 void remove_dead_code(Graph& graph);
 

@@ -6,6 +6,7 @@
 #include "compiler/ops/operators.h"
 #include "compiler/passes/passes.h"
 #include "compiler/pipeline/host_record.h"
+#include "compiler/pipeline/quantizing_advice.h"
 #include "compiler/vta/stored/schedule_file.h"
 
 namespace vtakit {
@@ -14,23 +15,6 @@ namespace {
 template <typename Check>
 void check_after(std::string_view pass, const Check& check) {
   with_context(fmt::format("internal error after {}", pass), check);
-}
-
-std::string float_model_note(const CompileOptions& options) {
-  return fmt::format(
-      "This is a float model, so {} computes in 8-bit integers. "
-      "Quantise it first with `vtakit quantize` and a few typical inputs, or add --calibrate FILE|DIR.",
-      options.use_gpu ? "none of it runs on the accelerator, which"
-                      : "all of it runs on the CPU: the accelerator");
-}
-
-bool is_float_model(const Graph& graph) {
-  const auto is_quantized = [](const Node& node) {
-    return node.op.ends_with("uantizeLinear") || node.op.starts_with("QLinear") ||
-           node.op.ends_with("Integer");
-  };
-  return std::ranges::none_of(graph.nodes, is_quantized) &&
-         std::ranges::any_of(graph.values, [](const Value& value) { return is_float(value.type.dtype); });
 }
 
 placement::Placement place_without_accelerator(Graph graph, const CompileOptions& options) {
@@ -84,7 +68,7 @@ runtime::Module compile(Graph graph, const CompileOptions& options) {
   const lowering::Options for_lowering = lowering_options(options);
   check_after("import", [&] { verify(graph); });
   simplify(graph);
-  const bool needs_quantizing = options.use_accelerator && is_float_model(graph);
+  const std::string advice = options.use_accelerator ? quantizing_advice(graph) : "";
 
   placement::Placement placed = options.use_accelerator
                                     ? placement::place(std::move(graph), options.config, options.placement)
@@ -106,7 +90,7 @@ runtime::Module compile(Graph graph, const CompileOptions& options) {
   runtime::Module module = std::move(lowered.module);
   check_after("lowering", [&] { validate(module); });
   module.layers = report_layers(placed.rows, lowered.outcomes, options);
-  if (needs_quantizing) module.notes.push_back(float_model_note(options));
+  if (!advice.empty()) module.notes.push_back(advice);
   module.attachments = std::move(attachments);
   attach_host_record(module, host);
   return module;

@@ -1,0 +1,13 @@
+// What to tell the user of a model whose numbers keep it off the accelerator.
+#pragma once
+
+#include <string>
+
+#include "compiler/graph/graph.h"
+
+namespace vtakit {
+
+// Empty if there is nothing to say. It advises quantising only where `vtakit quantize` would take the model.
+std::string quantizing_advice(const Graph& graph);
+
+}  // namespace vtakit
