@@ -30,6 +30,13 @@ void Graph::add_output(std::string name, ValueId id) {
   output_names.push_back(std::move(name));
 }
 
+size_t carried_count(const Node& loop) {
+  const int64_t stacks = loop.attributes.integer("scan_outputs", 0);
+  require(stacks >= 0 && stacks <= std::ssize(loop.outputs), "{} of its {} outputs cannot be scan outputs",
+          stacks, loop.outputs.size());
+  return loop.outputs.size() - stacks;
+}
+
 Uses::Uses(const Graph& graph)
     : producers_(graph.values.size(), kNoNode),
       consumers_(graph.values.size()),

@@ -48,8 +48,9 @@ struct Node {
   Attributes attributes;
   // A subgraph sees nothing of the graph around it but its own inputs.
   //   If(condition, arguments...) runs subgraphs[0] or, if false, subgraphs[1] on the arguments.
-  //   Loop(trips, condition, carried..., arguments...) -> (carried...) repeats
-  //     subgraphs[0](iteration, condition, carried..., arguments...) -> (condition, carried...).
+  //   Loop(trips, condition, carried..., arguments...) -> (carried..., stacks...) repeats
+  //     subgraphs[0](iteration, condition, carried..., arguments...) -> (condition, carried..., rows...).
+  //     Each stack holds one row from every iteration. The attribute "scan_outputs" counts them.
   // Conditions are bool scalars; `trips` and `iteration` are int64 scalars.
   std::vector<Graph> subgraphs;
 
@@ -100,6 +101,9 @@ class Uses {
   std::vector<std::vector<int>> consumers_;
   std::vector<bool> is_output_;
 };
+
+// How many of a Loop's outputs are carried values.
+size_t carried_count(const Node& loop);
 
 // Fails unless each value is defined once, before its uses, and subgraphs fit their nodes.
 void verify(const Graph& graph);

@@ -36,10 +36,17 @@ void verify_subgraphs(const Graph& graph, const Node& node) {
       verify_flow(body, body.outputs, graph, node.outputs);
     } else {
       verify_flow(graph, node.inputs, body, body.inputs);
-      require(!body.outputs.empty() && body.outputs.size() < body.inputs.size(),
+      const size_t carried = carried_count(node);
+      require(body.outputs.size() == 1 + node.outputs.size() && body.inputs.size() >= 2 + carried,
               "its body carries too few values");
-      verify_flow(body, body.outputs, body, Ids(body.inputs).subspan(1, body.outputs.size()));
-      verify_flow(body, Ids(body.inputs).subspan(2, body.outputs.size() - 1), graph, node.outputs);
+      verify_flow(body, Ids(body.outputs).first(1 + carried), body, Ids(body.inputs).subspan(1, 1 + carried));
+      verify_flow(body, Ids(body.inputs).subspan(2, carried), graph, Ids(node.outputs).first(carried));
+      for (size_t k = carried; k < node.outputs.size(); ++k) {
+        TensorType stack = body.type(body.outputs[1 + k]);
+        stack.shape.insert(stack.shape.begin(), kDynamic);
+        if (!fits(stack, graph.type(node.outputs[k])))
+          fail("{} is passed as {}", to_string(stack), to_string(graph.type(node.outputs[k])));
+      }
     }
   }
 }

@@ -32,13 +32,34 @@ void append_dynamic_sizes(const TensorType& type, const Tensor& tensor, Ints& si
   }
 }
 
+Tensor stack_rows(const TensorType& row_type, const Tensors& rows) {
+  Shape shape = rows.empty() ? row_type.shape : rows[0].shape();
+  std::ranges::replace(shape, kDynamic, 0);
+  shape.insert(shape.begin(), std::ssize(rows));
+  Tensor stack(row_type.dtype, shape);
+  auto end = stack.bytes().begin();
+  for (const Tensor& row : rows) {
+    require(row.shape() == rows[0].shape(), "a scan output changes shape between iterations");
+    end = std::ranges::copy(row.bytes(), end).out;
+  }
+  return stack;
+}
+
 Tensors evaluate_loop(const Node& node, Tensors state) {
+  const Graph& body = node.subgraphs[0];
+  const auto carried = static_cast<int64_t>(carried_count(node));
+  std::vector<Tensors> rows(node.outputs.size() - carried);
   const int64_t trips = state[0].as_int(0);
   for (int64_t iteration = 0; iteration < trips && state[1].as_int(0) != 0; ++iteration) {
     state[0] = Tensor::of<int64_t>({}, {iteration});
-    std::ranges::move(evaluate(node.subgraphs[0], state), state.begin() + 1);
+    const Tensors results = evaluate(body, state);
+    std::copy_n(results.begin(), 1 + carried, state.begin() + 1);
+    for (size_t k = 0; k < rows.size(); ++k) rows[k].push_back(results[1 + carried + k]);
   }
-  return {state.begin() + 2, state.begin() + 2 + std::ssize(node.outputs)};
+  Tensors outputs(state.begin() + 2, state.begin() + 2 + carried);
+  for (size_t k = 0; k < rows.size(); ++k)
+    outputs.push_back(stack_rows(body.type(body.outputs[1 + carried + k]), rows[k]));
+  return outputs;
 }
 
 // `inputs` skips those that the node leaves out.

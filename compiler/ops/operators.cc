@@ -23,11 +23,19 @@ std::vector<TensorType> if_types(const Node& node) {
 }
 
 std::vector<TensorType> loop_types(const Node& node) {
-  require(node.subgraphs.size() == 1 && node.subgraphs[0].inputs.size() >= 2 + node.outputs.size(),
-          "it needs a body that carries {} values", node.outputs.size());
+  const size_t carried = carried_count(node);
+  require(node.subgraphs.size() == 1 && node.subgraphs[0].inputs.size() >= 2 + carried &&
+              node.subgraphs[0].outputs.size() == 1 + node.outputs.size(),
+          "it needs a body that carries {} values", carried);
   const Graph& body = node.subgraphs[0];
   std::vector<TensorType> types;
-  for (size_t i = 0; i < node.outputs.size(); ++i) types.push_back(body.type(body.inputs[2 + i]));
+  for (size_t i = 0; i < carried; ++i) types.push_back(body.type(body.inputs[2 + i]));
+  for (size_t i = carried; i < node.outputs.size(); ++i) {
+    TensorType& stack = types.emplace_back(body.type(body.outputs[1 + i]));
+    require(stack.rank() < kMaxRank, "its output has {} axes, past the limit of {}", stack.rank() + 1,
+            kMaxRank);
+    stack.shape.insert(stack.shape.begin(), kDynamic);
+  }
   return types;
 }
 

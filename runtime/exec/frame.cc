@@ -31,6 +31,13 @@ bool is_true(const Operand& condition) { return *condition.data != std::byte{0};
 
 int64_t bytes_of(const Slot& slot, const Shape& shape) { return element_count(shape) * size_of(slot.dtype); }
 
+void require_shape(const Slot& slot, const Shape& shape) {
+  const auto fits = [](int64_t wanted, int64_t size) { return wanted == kRunTimeSize || wanted == size; };
+  if (!std::ranges::equal(slot.shape, shape, fits))
+    fail("a result has shape {}, but {} is expected", format_shape(shape),
+         format_type(slot.dtype, slot.shape));
+}
+
 bool runs_on_gpu(const Step& step) {
   return step.action == Action::kGpuKernel || step.action == Action::kGpuShape;
 }
@@ -70,7 +77,8 @@ void Frame::execute(size_t step_index) {
         operands_[step.outputs[0]].gpu_owner = operands_[step.inputs[0]].gpu_owner;
         return;
       case Action::kIf: return run_if(step);
-      case Action::kLoop: return run_loop(step);
+      case Action::kLoop:
+      case Action::kScan: return run_loop(step);
       case Action::kUpload:
       case Action::kLaunch:
       case Action::kDownload: return;
@@ -159,13 +167,34 @@ void Frame::run_loop(const Step& step) {
   // The condition, then the carried values. The body's outputs may be its inputs, so take all before setting
   // any.
   std::vector<Operand> state;
-  for (size_t i = 0; i <= step.outputs.size(); ++i) state.push_back(operands_[step.inputs[i + 1]]);
+  const size_t carried = step.outputs.size() - step.scan_outputs;
+  std::vector<std::vector<Operand>> rows(step.scan_outputs);
+  for (size_t i = 0; i <= carried; ++i) state.push_back(operands_[step.inputs[i + 1]]);
   for (; iteration < trips && is_true(state[0]); ++iteration) {
     for (size_t i = 0; i < state.size(); ++i) body.set_input(i + 1, state[i]);
     body.execute_all();
     for (size_t i = 0; i < state.size(); ++i) state[i] = body.result(i);
+    for (size_t i = 0; i < rows.size(); ++i) rows[i].push_back(body.result(state.size() + i));
   }
-  for (size_t i = 0; i < step.outputs.size(); ++i) assign(step.outputs[i], state[i + 1]);
+  for (size_t i = 0; i < carried; ++i) assign(step.outputs[i], state[i + 1]);
+  for (size_t i = 0; i < rows.size(); ++i) stack(step.outputs[carried + i], rows[i]);
+}
+
+void Frame::stack(int slot, std::span<const Operand> rows) {
+  const Slot& declared = function_.slots[slot];
+  Shape shape = declared.shape;
+  std::ranges::replace(shape, kRunTimeSize, 0);
+  if (!rows.empty()) {
+    shape = rows[0].shape;
+    shape.insert(shape.begin(), std::ssize(rows));
+  }
+  require_shape(declared, shape);
+  std::byte* end = prepare_output(slot, shape);
+  for (const Operand& row : rows) {
+    require(row.shape == rows[0].shape, "a scan output changes shape between iterations");
+    copy(declared, row, end);
+    end += bytes_of(declared, row.shape);
+  }
 }
 
 void Frame::begin_call(const Step& step) {
@@ -215,11 +244,7 @@ Operand Frame::result(size_t position) const {
 
 void Frame::assign(int slot, const Operand& value) {
   const Slot& declared = function_.slots[slot];
-  const auto fits = [](int64_t wanted, int64_t size) { return wanted == kRunTimeSize || wanted == size; };
-  if (!std::ranges::equal(declared.shape, value.shape, fits)) {
-    fail("a result has shape {}, but {} is expected", format_shape(value.shape),
-         format_type(declared.dtype, declared.shape));
-  }
+  require_shape(declared, value.shape);
   copy(declared, value, prepare_output(slot, value.shape));
 }
 

@@ -63,6 +63,7 @@ class Frame {
   // An output in memory of its own, on its device.
   Operand result(size_t position) const;
   void assign(int slot, const Operand& value);
+  void stack(int slot, std::span<const Operand> rows);
   Frame& callee(int function);
 
   Host& host_;

@@ -84,8 +84,12 @@ void validate_step(const Module& module, size_t caller, const Step& step) {
       }
       break;
     case Action::kLoop:
+    case Action::kScan:
       require_operands(callee(step.index).inputs.size(), callee(step.index).outputs.size() - 1);
-      require(inputs >= outputs + 2, "its {} inputs cannot start {} carried values", inputs, outputs);
+      require(step.scan_outputs >= 0 && step.scan_outputs <= std::ssize(step.outputs),
+              "{} of its {} outputs cannot be scan outputs", step.scan_outputs, outputs);
+      require(inputs >= outputs - step.scan_outputs + 2, "its {} inputs cannot start {} carried values",
+              inputs, outputs - step.scan_outputs);
       break;
   }
 }

@@ -148,8 +148,7 @@ class GraphWriter {
 
   void write_node(const Node& node) {
     if (node.op.starts_with("vta.")) {
-      fail("{} cannot be written as ONNX, which has no {}: loops with scan outputs are not supported here",
-           describe(node), node.op);
+      fail("{} cannot be written as ONNX, which has no {}", describe(node), node.op);
     }
     if (node.op == "DFT" || node.op == "Gelu") model_.opset = std::max(model_.opset, kDftAndGeluOpset);
     Texts inputs;
@@ -162,7 +161,7 @@ class GraphWriter {
     proto.set_op_type(node.op);
     proto.set_name(model_.nodes.take(node.name));
     const size_t own_inputs = node.op == "If"     ? 1
-                              : node.op == "Loop" ? 2 + node.outputs.size()
+                              : node.op == "Loop" ? 2 + carried_count(node)
                                                   : inputs.size();
     for (size_t k = 0; k < own_inputs; ++k) proto.add_input(inputs[k]);
     for (const ValueId id : node.outputs) proto.add_output(name_of_value(id, node.name + "/output"));
@@ -170,6 +169,7 @@ class GraphWriter {
     Attributes attributes = node.attributes;
     attributes.erase(
         "unrounded_size");  // The importer's own: Resize then has the meaning of the file's opset.
+    attributes.erase("scan_outputs");
     if (node.op == "Split" && inputs.size() == 1) attributes.set({"num_outputs", std::ssize(node.outputs)});
     for (const Attribute& attribute : attributes.all()) write_attribute(attribute, *proto.add_attribute());
     for (size_t k = 0; k < node.subgraphs.size(); ++k) {

@@ -121,7 +121,7 @@ class Reader {
   SourceInput read_value(const onnx::ValueInfoProto& proto) {
     SourceInput value{.name = proto.name()};
     const onnx::TypeProto& type = proto.type();
-    if (type.has_sequence_type()) model_.unsupported.insert("sequences");
+    if (type.has_sequence_type()) model_.unsupported.insert("sequences as inputs or outputs of a graph");
     if (type.has_map_type()) model_.unsupported.insert("maps");
     if (type.has_optional_type()) model_.unsupported.insert("optional values");
     if (type.has_sparse_tensor_type()) model_.unsupported.insert("sparse inputs and outputs");

@@ -1,4 +1,4 @@
-// If, Loop and Scan become the graph IR's If and Loop, whose subgraphs are closed and have no scan outputs.
+// If, Loop and Scan become the graph IR's If and Loop, whose subgraphs take all that they read as inputs.
 #include <algorithm>
 #include <functional>
 #include <numeric>
@@ -29,15 +29,20 @@ ValueIds capture(Scope& outer, Scope& inner, const Names& names) {
   const Graph& from = outer.build().graph();
   Graph& to = inner.build().graph();
   ValueIds arguments;
+  const auto pass_in = [&](ValueId id, const std::string& name) {
+    if (id == kNoValue) return kNoValue;
+    if (const Tensor* constant = from.constant(id)) return to.add_constant(*constant, name);
+    arguments.push_back(id);
+    return to.add_input(name, from.type(id));
+  };
   for (const std::string& name : names) {
     const ValueId id = outer.find(name);
-    if (id == kNoValue) {
-      inner.bind(name, kNoValue);
-    } else if (const Tensor* constant = from.constant(id)) {
-      inner.bind(name, to.add_constant(*constant, name));
+    if (is_sequence(id)) {
+      ValueIds elements = outer.sequences().elements(id);
+      for (ValueId& element : elements) element = pass_in(element, name);
+      inner.bind(name, inner.sequences().add(std::move(elements)));
     } else {
-      inner.bind(name, to.add_input(name, from.type(id)));
-      arguments.push_back(id);
+      inner.bind(name, pass_in(id, name));
     }
   }
   return arguments;
@@ -109,21 +114,12 @@ class LoopBuilder {
       is_stable = std::exchange(carried_types_[k], common) == common && is_stable;
     }
     if (!is_stable) return false;
-    for (const ValueId row : iteration.rows) carry_stack(inner.build().named(spec_.name), row);
+    for (const ValueId row : iteration.rows) {
+      body.outputs.push_back(row);
+      row_types_.push_back(body.type(row));
+    }
+    if (!row_types_.empty()) loop_.attributes.set({"scan_outputs", std::ssize(row_types_)});
     return true;
-  }
-
-  void carry_stack(Builder& inner, ValueId row) {
-    Graph& body = inner.graph();
-    TensorType stack = row_types_.emplace_back(body.type(row));
-    stack.shape.insert(stack.shape.begin(), kDynamic);
-    Shape empty = stack.shape;
-    std::ranges::replace(empty, kDynamic, 0);
-    const auto position = std::ssize(body.outputs) + 1;
-    const ValueId rows = body.add_value(stack);
-    body.inputs.insert(body.inputs.begin() + position, rows);
-    loop_.inputs.insert(loop_.inputs.begin() + position, scope_.build().constant(Tensor(stack.dtype, empty)));
-    body.outputs.push_back(inner.add("vta.Append", {rows, row}));
   }
 
   Scope& scope_;

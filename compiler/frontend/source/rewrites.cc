@@ -256,6 +256,7 @@ constexpr Rewrite kStandardRewrites[] = {
 
 ValueId Call::input(int position) const {
   require(has(position), "input {} is missing", position);
+  require(!is_sequence(node.inputs[position]), "input {} is a sequence, and must be a tensor", position);
   return node.inputs[position];
 }
 
@@ -266,13 +267,14 @@ void Call::set_input(int position, ValueId id) {
 
 ValueId Call::add(std::string op, ValueIds inputs, Attributes attributes) const {
   Node other{.op = std::move(op), .inputs = std::move(inputs), .attributes = std::move(attributes)};
-  return add_canonical({build, opset, std::move(other), 1})[0];
+  return add_canonical({build, opset, std::move(other), 1, sequences})[0];
 }
 
 std::span<const Rewrite> standard_rewrites() { return kStandardRewrites; }
 
 const Rewrite* find_rewrite(std::string_view op) {
-  for (const std::span<const Rewrite> table : {standard_rewrites(), quantised_rewrites()}) {
+  for (const std::span<const Rewrite> table :
+       {standard_rewrites(), quantised_rewrites(), sequence_rewrites()}) {
     const auto found = std::ranges::find(table, op, &Rewrite::name);
     if (found != table.end()) return &*found;
   }
@@ -280,6 +282,9 @@ const Rewrite* find_rewrite(std::string_view op) {
 }
 
 ValueIds add_canonical(Call call) {
+  if (call.node.op == "Identity" && is_sequence(call.node.input(0))) return {call.node.input(0)};
+  if (std::ranges::count(sequence_rewrites(), call.node.op, &Rewrite::name) == 0)
+    require_tensors(call.node.inputs, "input");
   if (call.opset < 7) upgrade_legacy_broadcast(call);
   move_attributes_to_inputs(call);
   const Rewrite* rewrite = find_rewrite(call.node.op);

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "compiler/frontend/source/sequences.h"
 #include "compiler/ops/builder.h"
 #include "compiler/ops/registry.h"
 
@@ -18,9 +19,10 @@ struct Call {
   int64_t opset;
   Node node;
   int output_count;
+  Sequences* sequences;
 
   bool has(int position) const { return node.input(position) != kNoValue; }
-  // Fails if the input is left out.
+  // Fails if the input is left out, or is a sequence.
   ValueId input(int position) const;
   TensorType type(int position) const { return build.type(input(position)); }
   void set_input(int position, ValueId id);
@@ -40,6 +42,7 @@ struct Rewrite {
 
 std::span<const Rewrite> standard_rewrites();
 std::span<const Rewrite> quantised_rewrites();
+std::span<const Rewrite> sequence_rewrites();
 // Null if there is none.
 const Rewrite* find_rewrite(std::string_view op);
 

@@ -32,6 +32,12 @@ ValueId Scope::find(const std::string& name) const {
 }
 
 ValueIds Scope::import(const SourceGraph& source) {
+  ValueIds outputs = import_nodes(source);
+  require_tensors(outputs, "output");
+  return outputs;
+}
+
+ValueIds Scope::import_nodes(const SourceGraph& source) {
   for (const auto& [name, tensor] : source.initializers)
     bind(name, build_.graph().add_constant(tensor, name));
   for (const SourceNode& node : source.nodes) {
@@ -56,6 +62,7 @@ void Scope::import_node(const SourceNode& source) {
 
   const ValueIds outputs = with_context(describe(node), [&] {
     for (const std::string& input : source.inputs) node.inputs.push_back(find(input));
+    if (node.op == "If" || node.op == "Loop" || node.op == "Scan") require_tensors(node.inputs, "input");
     const auto& functions = state_.model.functions;
     ValueIds ids = functions.contains(node.op) ? call_function(functions.at(node.op), node)
                    : node.op == "If"           ? import_if(*this, node, source)
@@ -68,6 +75,10 @@ void Scope::import_node(const SourceNode& source) {
   });
   for (int k = 0; k < output_count; ++k) {
     if (source.outputs[k].empty()) continue;
+    if (is_sequence(outputs[k])) {
+      bind(source.outputs[k], outputs[k]);
+      continue;
+    }
     std::string& value_name = build_.graph().values[outputs[k]].name;
     if (value_name.empty()) value_name = source.outputs[k];
     bind(source.outputs[k], partial_shapes_.refine(build_, outputs[k]));
@@ -81,7 +92,7 @@ void Scope::count_nodes(int64_t more) {
 
 ValueIds Scope::import_operator(const Node& node, int output_count) {
   const int64_t before = std::ssize(build_.graph().nodes);
-  ValueIds outputs = add_canonical({build_, opset_, node, output_count});
+  ValueIds outputs = add_canonical({build_, opset_, node, output_count, &state_.sequences});
   // Some operators become many nodes.
   count_nodes(std::max<int64_t>(std::ssize(build_.graph().nodes) - before - 1, 0));
   return outputs;
@@ -97,7 +108,7 @@ ValueIds Scope::call_function(const SourceFunction& function, const Node& call) 
   inner.call_attributes_ = function.defaults;
   for (const Attribute& attribute : call.attributes.all()) inner.call_attributes_.set(attribute);
   for (size_t k = 0; k < parameters.size(); ++k) inner.bind(parameters[k].name, call.input(k));
-  return inner.import(function.body);
+  return inner.import_nodes(function.body);
 }
 
 Attributes Scope::attributes_of(const SourceNode& source) const {

@@ -18,6 +18,7 @@ struct ImportState {
   int64_t nodes = 0;
   // How often each layer name has been given.
   std::unordered_map<std::string, int> layer_names;
+  Sequences sequences;
 };
 
 // A set of named values in one graph.
@@ -29,15 +30,17 @@ class Scope {
   Scope nested(Graph& graph, int64_t copies = 1) const;
 
   Builder& build() { return build_; }
+  Sequences& sequences() { return state_.sequences; }
   int64_t opset() const { return opset_; }
   void bind(const std::string& name, ValueId id) { values_[name] = id; }
   // kNoValue for the empty name.
   ValueId find(const std::string& name) const;
 
-  // Returns the graph's outputs. Its inputs and captures must be bound.
+  // Returns the graph's outputs, which must be tensors. Its inputs and captures must be bound.
   ValueIds import(const SourceGraph& source);
 
  private:
+  ValueIds import_nodes(const SourceGraph& source);
   void import_node(const SourceNode& source);
   void count_nodes(int64_t more);
   ValueIds import_operator(const Node& node, int output_count);

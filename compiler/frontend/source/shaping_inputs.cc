@@ -19,7 +19,7 @@ class ShapingTrace {
     Names shaping;
     for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
       const bool passes_on =
-          node->op != "Shape" && node->op != "Size" &&
+          node->op != "Shape" && node->op != "Size" && node->op != "SequenceLength" &&
           std::ranges::any_of(node->outputs, [&](const auto& name) { return shaping.contains(name); });
       for (size_t k = 0; k < node->inputs.size(); ++k) {
         if (!node->inputs[k].empty() && (passes_on || is_shaping(node->op, k)))

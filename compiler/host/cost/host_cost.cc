@@ -11,17 +11,29 @@ namespace {
 // Loops nest, so their counts could pass any integer.
 constexpr double kMostBytes = 0x1p60;
 
-void add_bytes(HostWork& work, int64_t bytes, int64_t times) {
-  const double more = static_cast<double>(bytes) * static_cast<double>(times);
+void add_bytes(HostWork& work, double bytes, int64_t times) {
+  const double more = bytes * static_cast<double>(times);
   work.bytes = static_cast<int64_t>(std::min(static_cast<double>(work.bytes) + more, kMostBytes));
 }
 
 void add_transfers(HostWork& work, const TensorType& type, int64_t times) {
   if (type.is_static()) {
-    add_bytes(work, element_count(type.shape) * size_of(type.dtype), times);
+    auto bytes = static_cast<double>(size_of(type.dtype));
+    for (const int64_t size : type.shape) bytes *= static_cast<double>(size);
+    add_bytes(work, bytes, times);
   } else {
     work.is_lower_bound |= times > 0;
   }
+}
+
+// A loop's stack of rows is as high as its trips.
+TensorType type_at_most(const Graph& graph, const Uses& uses, ValueId id) {
+  TensorType type = graph.type(id);
+  if (uses.producer(id) == Uses::kNoNode) return type;
+  const Node& node = graph.nodes[uses.producer(id)];
+  if (node.op == "Loop" && std::ranges::count(std::span(node.outputs).subspan(carried_count(node)), id) > 0)
+    type.shape[0] = ops::trip_count(graph, node).value_or(kDynamic);
+  return type;
 }
 
 // All that the node does but to read its inputs and write its outputs.
@@ -35,7 +47,7 @@ void add_computation(HostWork& work, const Graph& graph, const Node& node) {
   }
   const std::optional<int64_t> trips = node.op == "Loop" ? ops::trip_count(graph, node) : 1;
   work.is_lower_bound |= !trips;
-  add_bytes(work, inner_bytes, trips.value_or(1));
+  add_bytes(work, static_cast<double>(inner_bytes), trips.value_or(1));
 }
 
 }  // namespace
@@ -51,7 +63,7 @@ HostWork count_host_work(const Graph& graph) {
       layers.insert(graph.nodes[uses.producer(id)].name);
       if (layers.size() == 1 && !uses.is_output(id)) continue;
     }
-    add_transfers(work, graph.type(id), std::ssize(layers));
+    add_transfers(work, type_at_most(graph, uses, id), std::ssize(layers));
   }
   return work;
 }

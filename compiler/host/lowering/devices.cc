@@ -97,7 +97,7 @@ class Copier {
       }
       return task.action == Action::kGpuKernel;
     }
-    const bool is_call = task.action == Action::kIf || task.action == Action::kLoop;
+    const bool is_call = task.action == Action::kIf || is_loop(task.action);
     const size_t controls = task.action == Action::kIf ? 1 : kLoopControls;
     for (size_t position = 0; position < task.inputs.size(); ++position)
       bring(task.inputs[position], is_call && position >= controls);
@@ -126,7 +126,7 @@ std::vector<Convention> conventions_of(const std::vector<TaskList>& lists) {
   conventions.front() = Convention::kModel;
   for (const TaskList& list : lists) {
     for (const Task& task : list.tasks) {
-      if (task.action == Action::kLoop) conventions[task.index] = Convention::kLoopBody;
+      if (is_loop(task.action)) conventions[task.index] = Convention::kLoopBody;
     }
   }
   return conventions;

@@ -87,7 +87,7 @@ std::map<std::string, Outcome> outcomes_by_layer(const std::vector<TaskList>& li
   std::vector<std::string> callers(lists.size());  // The model's own layer that each function is part of.
   for (size_t index = 0; index < lists.size(); ++index) {
     for (const Task& task : lists[index].tasks) {
-      const int callees = task.action == Action::kIf ? 2 : task.action == Action::kLoop ? 1 : 0;
+      const int callees = task.action == Action::kIf ? 2 : is_loop(task.action) ? 1 : 0;
       if (!task.writes_tensors() && callees == 0) continue;
       for (int k = 0; k < callees; ++k)
         callers[task.index + k] = index == 0 ? task.layers.front() : callers[index];
@@ -136,7 +136,7 @@ class Assembler {
       }
       task.layers.erase(std::unique(task.layers.begin(), task.layers.end()), task.layers.end());
       function.steps.push_back({task.action, join(task.layers, " + "), task.index, slots(task.inputs, false),
-                                slots(task.outputs, true)});
+                                slots(task.outputs, true), task.scan_outputs});
       if (task.action == Action::kView) function.slots[slot_of[task.outputs[0]]].storage = Storage::kBound;
     }
     function.outputs = slots(list.outputs, false);

@@ -45,8 +45,10 @@ class Translator {
 
   void add_control_flow(Node& node) {
     for (const ValueId input : node.inputs) give_own_shape(input);
-    const Action action = node.op == "If" ? Action::kIf : Action::kLoop;
+    const auto scan_outputs = static_cast<int>(node.attributes.integer("scan_outputs", 0));
+    const Action action = node.op == "If" ? Action::kIf : scan_outputs > 0 ? Action::kScan : Action::kLoop;
     tasks_.push_back({action, {node.name}, node.inputs, node.outputs, static_cast<int>(pending_.size())});
+    tasks_.back().scan_outputs = scan_outputs;
     for (Graph& subgraph : node.subgraphs) pending_.push_back(std::move(subgraph));
   }
 

@@ -21,6 +21,7 @@ struct Task {
   kernel::Kernel kernel;  // Of a kernel or a shape function, on either device.
   std::string strategy;   // How the kernel is scheduled.
   std::string why_not_on_gpu;
+  int scan_outputs = 0;  // As in runtime::Step.
 
   bool is_on_gpu() const {
     return action == runtime::Action::kGpuKernel || action == runtime::Action::kGpuShape;

@@ -41,18 +41,6 @@ void concat(Definition& op) {
   }
 }
 
-// Puts `row` below the rows of `stack`. A loop collects its scan outputs with this.
-void append(Definition& op) {
-  const Buffer row = op.input(1);
-  const Buffer stack = op.input_like(0, row, row.rank() + 1);
-  for (int64_t axis = 0; axis < row.rank(); ++axis) {
-    op.expect(stack.dim(0) == 0 || stack.dim(axis + 1) == row.dim(axis),
-              "a scan output changes shape between iterations");
-  }
-  op.result(row.dtype(), inserted(row.dims(), 0, stack.dim(0) + 1),
-            [&](Index i) { return select(i[0] < stack.dim(0), stack(i), row(tail(i, 1))); });
-}
-
 Exprs split_sizes(Definition& op, const Expr& whole) {
   const int64_t parts = op.output_count();
   require(op.attributes().integer("num_outputs", parts) == parts, "'num_outputs' differs from its {} outputs",
@@ -272,7 +260,6 @@ Operators movement_operators() {
       {"Tile", 2, "", tile, only_input(1)},
       {"Transpose", 1, "perm", transpose},
       {"Trilu", 2, "upper", trilu},
-      {"vta.Append", 2, "", append},
   };
 }
 

@@ -1,14 +1,9 @@
 // Fourier transforms, their windows, and the mel filter bank. All compute in float64.
-#include <numbers>
-
 #include "compiler/ops/definition.h"
+#include "compiler/ops/definitions/fourier.h"
 
 namespace vtakit::ops {
 namespace {
-
-Expr cosine_of_turns(const Expr& turns) {
-  return kernel::apply(kernel::Op::kCos, {turns * (2 * std::numbers::pi)});
-}
 
 DType output_type(const Definition& op) { return dtype_named(op.attributes().integer("output_datatype", 1)); }
 
@@ -25,33 +20,6 @@ void hamming_window(Definition& op) {
   cosine_window(op, op.attributes().real("alpha", 0.54), op.attributes().real("beta", 0.46), 0);
 }
 
-// A direct transform of `length` points, with a table of its roots of unity.
-class Fourier {
- public:
-  // Reads part 0 (real) or 1 (imaginary) of a point.
-  using Signal = std::function<Expr(const Expr& point, int64_t part)>;
-
-  // `length` may use only constants and sizes.
-  Fourier(KernelBuilder& b, const Expr& length, bool inverse)
-      : b_(b), length_(length), roots_(b.compute("roots", {length, 2}, [&](Index i) {
-          const Expr turns = real(i[0]) / real(length);
-          return cosine_of_turns(select(i[1] == 0, turns, turns + (inverse ? -0.25 : 0.25)));
-        })) {}
-
-  Expr bin(const Expr& frequency, const Expr& part, const Expr& points, const Signal& signal) const {
-    return b_.sum({points}, [&](Index n) {
-      const Expr root = n[0] * frequency % length_;
-      return real(signal(n[0], 0)) * roots_(root, part) +
-             real(signal(n[0], 1)) * select(part == 0, -roots_(root, 1), roots_(root, 0));
-    });
-  }
-
- private:
-  KernelBuilder& b_;
-  Expr length_;
-  Buffer roots_;
-};
-
 // The last axis of a signal holds its real part, or both parts.
 Buffer signal_input(Definition& op, Rank rank) {
   Buffer x = op.input(0, kFloats, rank);
@@ -60,8 +28,12 @@ Buffer signal_input(Definition& op, Rank rank) {
   return x;
 }
 
-Expr part_of(const Buffer& x, Index point, int64_t part) {
-  return select(part < x.dims().back(), x(joined(point, {part})), 0);
+// The point times `factor`, or zero unless it `exists`.
+Complex point_of(const Buffer& x, Index point, const Expr& factor, const Expr& exists = true) {
+  const auto part = [&](int64_t k) {
+    return select(exists && k < x.dims().back(), real(x(joined(point, {k}))) * factor, 0.0);
+  };
+  return {part(0), part(1)};
 }
 
 void dft(Definition& op) {
@@ -78,13 +50,15 @@ void dft(Definition& op) {
                           from_half ? 1 : 2);
   const Buffer y = op.output(x.dtype(), dims);
   if (!op.wants_kernel()) return;
-  const Fourier fourier(op.builder(), length, inverse);
+  const auto row_of = [&](const Exprs& all) { return without(head(all, x.rank() - 1), axis); };
+  const Expr points = min(x.dim(axis), from_half ? length / 2 + 1 : length);
+  const auto signal = [&](Index row, const Expr& n) {
+    return point_of(x, inserted(row, axis, n), select(from_half && n > 0 && 2 * n < length, 2.0, 1.0),
+                    n < points);
+  };
+  const Buffer spectrum = spectrum_of(op.builder(), {row_of(dims), length, dims[axis], inverse, signal});
   op.builder().define(y, [&](Index i) {
-    const Expr points = min(x.dim(axis), from_half ? length / 2 + 1 : length);
-    const Expr sum = fourier.bin(i[axis], i.back(), points, [&](const Expr& n, int64_t part) {
-      const Expr value = part_of(x, with(head(i, x.rank() - 1), axis, n), part);
-      return select(from_half && n > 0 && 2 * n < length, 2 * value, value);
-    });
+    const Expr sum = spectrum(joined(row_of(i), {i[axis], i.back()}));
     return inverse ? sum / length : sum;
   });
 }
@@ -100,13 +74,11 @@ void stft(Definition& op) {
   const Expr bins = op.attributes().flag("onesided", true) ? length / 2 + 1 : length;
   const Buffer y = op.output(x.dtype(), {x.dim(0), (x.dim(1) - length) / step + 1, bins, 2});
   if (!op.wants_kernel()) return;
-  const Fourier fourier(op.builder(), length, false);
-  op.builder().define(y, [&](Index i) {
-    return fourier.bin(i[2], i[3], length, [&](const Expr& n, int64_t part) {
-      const Expr value = part_of(x, {i[0], i[1] * step + n}, part);
-      return window.defined() ? value * window(n) : value;
-    });
-  });
+  const auto signal = [&](Index row, const Expr& n) {
+    return point_of(x, {row[0], row[1] * step + n}, window.defined() ? real(window(n)) : Expr(1.0));
+  };
+  const Buffer spectrum = spectrum_of(op.builder(), {head(y.dims(), 2), length, bins, false, signal});
+  op.builder().define(y, [&](Index i) { return spectrum(i); });
 }
 
 void mel_weight_matrix(Definition& op) {

@@ -31,7 +31,8 @@ std::string tables() {
   }
   text += fmt::format("\nWith neither: {}.\n", join(plain, ", "));
   text += "\n### Rewritten at import\n\n| Operator | Becomes, or gets |\n|---|---|\n";
-  for (const auto table : {importer::standard_rewrites(), importer::quantised_rewrites()}) {
+  for (const auto table :
+       {importer::standard_rewrites(), importer::quantised_rewrites(), importer::sequence_rewrites()}) {
     for (const importer::Rewrite& rewrite : table)
       text += fmt::format("| {} | {} |\n", rewrite.name, rewrite.becomes);
   }
