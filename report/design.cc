@@ -1,7 +1,7 @@
 #include "report/design.h"
 
 #include "compiler/pipeline/compile.h"
-#include "compiler/placement/manifest.h"
+#include "compiler/vta/stored/manifest.h"
 
 namespace vtakit::explore {
 
@@ -14,13 +14,7 @@ Design design_of(const runtime::Module& module, const Config& config) {
   const auto manifest = module.attachments.find(kVerifyAttachment);
   require(manifest != module.attachments.end(),
           "the module lacks a description of its layers; give the ONNX model");
-  auto [network, launches] = placement::parse_manifest(manifest->second);
-  // The manifest stores each name once, in the network.
-  for (size_t launch = 0; launch < launches.size(); ++launch) {
-    for (size_t layer = 0; layer < launches[launch].layers.size(); ++layer) {
-      launches[launch].layers[layer].name = network.segments.at(launch).layers.at(layer).name;
-    }
-  }
+  auto [network, launches] = stored::parse_manifest(manifest->second);
   return {config, module.accelerator.image, std::move(network), std::move(launches), std::move(rows)};
 }
 

@@ -1,1 +1,3 @@
-vtakit_library(placement PUBLIC vtakit::accel vtakit::graph PRIVATE vtakit::behavioural vtakit::ops vtakit::passes)
+vtakit_library(placement
+  PUBLIC vtakit::graph vtakit::vta_stored
+  PRIVATE vtakit::behavioural vtakit::ops vtakit::passes)

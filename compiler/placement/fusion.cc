@@ -1,105 +1,71 @@
-// The stages that merge and reshape layers. Which roundings are skipped depends on the config only through
-// accel::why_unsupported.
+// The steps that merge and reshape layers. Merging joins two lists of stages, and so drops no rounding.
 #include <algorithm>
 
-#include "compiler/placement/epilogue.h"
+#include "compiler/placement/drafts.h"
 #include "compiler/placement/plan.h"
 #include "compiler/vta/stored/schedule_file.h"
 
 namespace vtakit::placement {
 namespace {
 
-// What the layer's operation does to each channel of a tensor that was written with `written`, if it treats
-// each element alone.
-std::optional<std::vector<Affine>> channel_maps(const accel::Layer& layer, const accel::Quantization& written,
-                                                const Plan& plan) {
-  const accel::Activation& output = plan.activations[layer.output];
-  const accel::Quantization& read = layer.inputs[0].quantization;
-  std::vector<Affine> maps(output.channels,
-                           {read.scale / written.scale, read.scale * (written.zero_point - read.zero_point)});
-  if (is_identity(layer)) return maps;
+// Each attempt to fuse plans the whole epilogue, so without a limit a long chain would take quadratic time.
+constexpr size_t kMaxStages = 32;
 
-  const auto* conv = std::get_if<accel::Conv>(&layer.operation);
+// What the layer's core does to each channel, if it treats each element alone.
+std::optional<std::vector<accel::Affine>> channel_maps(const accel::Layer& layer, const Plan& plan) {
+  const accel::Activation& output = plan.activations[layer.output];
+  if (is_identity(layer)) return std::vector<accel::Affine>(output.channels);
+
+  const auto* conv = std::get_if<accel::Conv>(&layer.core);
   if (!conv || conv->groups != output.channels || conv->weights.size() != output.channels ||
       conv->window.stride.area() != 1 || conv->window.pad_before != accel::Extent{0, 0} ||
-      plan.activations[layer.inputs[0].id] != output) {
+      plan.activations[layer.inputs[0].id].size != output.size) {
     return std::nullopt;
   }
+  std::vector<accel::Affine> maps;
   for (int64_t c = 0; c < output.channels; ++c) {
-    const accel::Quantization& quantization = conv->weight_quantization[c];
-    const double weight = quantization.scale * (conv->weights[c] - quantization.zero_point);
-    maps[c] = {maps[c].factor * weight, maps[c].offset * weight + conv->bias[c]};
+    maps.push_back({dequantization(conv->weight_quantization[c])(conv->weights[c]), conv->bias[c]});
   }
   return maps;
 }
 
-// Whether a clamp ahead of `maps` binds only where `next` clamps the mapped value anyway.
-bool is_hidden(const accel::Range& clamp, const std::vector<Affine>& maps, const accel::Epilogue& next) {
-  accel::Range visible = next.clamp;
-  if (next.negative_slope == 1 && !next.residual) visible = visible.clamped(representable(next.quantization));
-  return std::ranges::all_of(maps, [&](const Affine& map) {
-    return map(clamp).min <= visible.min && visible.max <= map(clamp).max;
-  });
-}
-
-void append_table(accel::Epilogue& epilogue, const std::array<int8_t, 256>& table) {
-  if (!epilogue.table) {
-    epilogue.table = table;
-    return;
-  }
-  for (int8_t& entry : *epilogue.table) entry = table[entry + 128];
-}
-
-// Continues `layer` with `maps` and then `next`. Its clamp stays. So does its rounding ahead of a plain Add:
-// in a deep residual network, skipping those about doubles the distance from the model's own results.
-bool append_real_arithmetic(accel::Layer& layer, const std::vector<Affine>& maps,
-                            const accel::Epilogue& next) {
-  accel::Epilogue& epilogue = layer.epilogue;
-  if (epilogue.table) return false;
-  append_clamp(epilogue, representable(epilogue.quantization));
-  if (!append_affine(layer, maps)) {
-    if (!is_hidden(epilogue.clamp, maps, next)) return false;
-    epilogue.clamp = {};
-    if (!append_affine(layer, maps)) return false;
-  }
-  append_clamp(epilogue, next.clamp);
-  if (!append_negative_slope(epilogue, next.negative_slope)) return false;
-  if (next.residual && !append_residual(epilogue, *next.residual)) return false;
-  if (next.residual && epilogue.negative_slope == 1 && is_unbounded(next.clamp) &&
-      std::ranges::count(maps, Affine{}) == std::ssize(maps)) {
-    epilogue.rounding_step = epilogue.quantization.scale;
-  }
-  append_clamp(epilogue, next.final_clamp);
-  epilogue.quantization = next.quantization;
-  return true;
+// Whether the layer starts by getting back the very integers that it reads, as a table does.
+bool starts_with_its_integers(const accel::Layer& layer, const Plan& plan) {
+  const auto* quantize = std::get_if<accel::Quantize>(&layer.stages.front());
+  const accel::Operand& input = layer.inputs[0];
+  return quantize && is_identity(layer) && quantize->quantization == input.quantization &&
+         quantize->type == plan.activations[input.id].type;
 }
 
 std::optional<accel::Layer> with_element_wise(const accel::Layer& first, const accel::Layer& second,
                                               const Plan& plan) {
-  const auto maps = channel_maps(second, first.epilogue.quantization, plan);
-  if (!maps) return std::nullopt;
+  auto maps = channel_maps(second, plan);
+  if (!maps || first.stages.size() + second.stages.size() > kMaxStages) return std::nullopt;
   accel::Layer merged = first;
   merged.output = second.output;
-  if (second.epilogue.table) {
-    append_table(merged.epilogue, *second.epilogue.table);
-  } else if (!append_real_arithmetic(merged, *maps, second.epilogue)) {
-    return std::nullopt;
+  auto rest = second.stages.begin();
+  if (second.stages.size() > 1 && starts_with_its_integers(second, plan)) {
+    ++rest;
+  } else {
+    merged.stages.emplace_back(accel::Dequantize{second.inputs[0].quantization});
+    append_scale(merged, std::move(*maps));
   }
+  merged.stages.insert(merged.stages.end(), rest, second.stages.end());
   return merged;
 }
 
-// a + b as b + a, if the layer is a plain sum or difference. The result may have a negative input scale,
-// which only fusion understands.
+// a + b as b + a, if the layer starts with a plain sum or difference. The result may have a negative input
+// scale, which only fusion understands.
 std::optional<accel::Layer> with_terms_swapped(const accel::Layer& layer, const Plan& plan) {
-  const accel::Epilogue& epilogue = layer.epilogue;
-  if (!epilogue.residual || epilogue.negative_slope != 1 || !is_unbounded(epilogue.clamp))
-    return std::nullopt;
-  const accel::Quantization& input = layer.inputs[0].quantization;
-  const auto maps = channel_maps(layer, input, plan);
-  if (!maps || std::ranges::count(*maps, Affine{maps->front().factor, 0}) != std::ssize(*maps))
-    return std::nullopt;
-  accel::Layer swapped{layer.name, accel::Concat{}, {*epilogue.residual}, epilogue, layer.output};
-  swapped.epilogue.residual = {layer.inputs[0].id, {input.scale * maps->front().factor, input.zero_point}};
+  const auto* residual = std::get_if<accel::Residual>(&layer.stages.front());
+  const auto maps = residual ? channel_maps(layer, plan) : std::nullopt;
+  if (!maps) return std::nullopt;
+  const double factor = maps->front().scale;
+  if (std::ranges::count(*maps, accel::Affine{factor, 0}) != std::ssize(*maps)) return std::nullopt;
+  accel::Operand input = layer.inputs[0];
+  input.quantization.scale *= factor;
+  accel::Layer swapped{layer.name, accel::Concat{}, {residual->addend}, layer.stages, layer.output};
+  swapped.stages.front() = accel::Residual{input};
   return swapped;
 }
 
@@ -173,7 +139,7 @@ void fold_input_patches(const Config& config, const std::vector<accel::LayerChoi
   const std::vector<int> readers = count_readers(plan);
   for (PlannedLayer& planned : plan.layers) {
     accel::Layer& layer = planned.layer;
-    const auto* conv = std::get_if<accel::Conv>(&layer.operation);
+    const auto* conv = std::get_if<accel::Conv>(&layer.core);
     const accel::Operand input = layer.inputs[0];
     if (!conv || !plan.host_inputs.contains(input.id) || readers[input.id] != 1) continue;
     auto folding =
@@ -182,7 +148,7 @@ void fold_input_patches(const Config& config, const std::vector<accel::LayerChoi
 
     const accel::ActivationId id = plan.add_activation(folding->packed);
     accel::Layer folded{
-        layer.name, std::move(folding->conv), {{id, input.quantization}}, layer.epilogue, layer.output};
+        layer.name, std::move(folding->conv), {{id, input.quantization}}, layer.stages, layer.output};
     const auto found = std::ranges::find(choices, layer.name, &accel::LayerChoice::layer);
     const accel::LayerChoice* choice = found != choices.end() ? &*found : nullptr;
     const auto runs = [&](const accel::Layer& form, const accel::LayerChoice* wish) {

@@ -109,7 +109,7 @@ void arrange(Steps& data, const Config& config, const HostInput& input, HostInpu
 }
 
 void arrange(Steps& data, const Config& config, const HostInput& input, const HostInput::Patches& form) {
-  const auto [images, size, channels] = input.packing.activation;
+  const auto [images, size, channels, type] = input.packing.activation;
   const accel::Extent before{std::max<int64_t>(form.offset.y, 0), std::max<int64_t>(form.offset.x, 0)};
   const accel::Extent first{before.y - form.offset.y, before.x - form.offset.x};
   data.flip_sign()
@@ -124,7 +124,7 @@ void arrange(Steps& data, const Config& config, const HostInput& input, const Ho
 }
 
 void arrange(Steps& data, const Config& config, const HostInput& input, HostInput::Matrix /*form*/) {
-  const auto [images, size, rows] = input.packing.activation;
+  const auto [images, size, rows, type] = input.packing.activation;
   const int64_t block_in = config.block_in();
   const int64_t block_out = config.block_out();
   const int64_t column_blocks = ceil_div(size.y, block_out);
@@ -136,7 +136,7 @@ void arrange(Steps& data, const Config& config, const HostInput& input, HostInpu
 }
 
 void arrange(Steps& data, const Config& config, const HostInput& input, HostInput::Corrections form) {
-  const auto [images, size, rows] = input.packing.activation;
+  const auto [images, size, rows, type] = input.packing.activation;
   const int zero_point = form.right_zero_point + storage_offset(data.dtype());
   const int64_t entry_bytes = size_of(DType::kInt32);
   const int64_t bytes = accel::packed_channels(config, entry_bytes * round_up(size.y, config.block_out()));

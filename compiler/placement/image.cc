@@ -32,8 +32,8 @@ accel::Window ImageInput::window(const Graph& graph, const Node& node) const {
           extent(window.pads_begin, 0)};
 }
 
-Draft ImageInput::draft(accel::Operation operation, const Shape& output_shape) const {
-  return {{.operation = std::move(operation), .inputs = {operand_}}, packing_of(output_shape)};
+Draft ImageInput::draft(accel::Core core, const Shape& output_shape) const {
+  return {{.core = std::move(core), .inputs = {operand_}}, packing_of(output_shape)};
 }
 
 Packing ImageInput::packing_of(const Shape& shape) const {

@@ -20,8 +20,8 @@ class ImageInput {
   // Of a convolution or a pooling.
   accel::Window window(const Graph& graph, const Node& node) const;
 
-  // The layer that applies `operation` to these images, and gives a tensor with the same kinds of axes.
-  Draft draft(accel::Operation operation, const Shape& output_shape) const;
+  // The layer that applies `core` to these images, and gives a tensor with the same kinds of axes.
+  Draft draft(accel::Core core, const Shape& output_shape) const;
 
  private:
   Packing packing_of(const Shape& shape) const;

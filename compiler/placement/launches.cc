@@ -167,7 +167,7 @@ class Rewriter {
     unpacked_[planned.result] =
         host_step(layer.name + "/unpack", "Unpack", "the host restores the model's layout", [&] {
           return unpack(build_, packed_.at(layer.output), {plan_.activations[layer.output], planned.layout},
-                        build_.type(planned.result), layer.epilogue.quantization);
+                        build_.type(planned.result), last_rounding(layer).quantization);
         });
   }
 

@@ -115,7 +115,7 @@ Draft Matcher::take_draft(ValueId id, std::optional<int64_t> channel_axis) {
 }
 
 Draft Matcher::identity(ValueId id, const Packing& packing) {
-  return {{.operation = accel::Concat{}, .inputs = {operand(id, packing)}}, packing};
+  return {{.core = accel::Concat{}, .inputs = {operand(id, packing)}}, packing};
 }
 
 int64_t Matcher::likely_channel_axis(ValueId id) const {
@@ -242,16 +242,16 @@ bool Matcher::match_table(int index, bool only_after_table) {
   const auto is_pinned = [&](int node) { return is_pinned_to_cpu(graph_.nodes[node]); };
   if (!chain || std::ranges::any_of(chain->nodes, is_pinned)) return false;
   const auto is_table_before = [&](const PlannedLayer& planned) {
-    return planned.result == chain->input && planned.layer.epilogue.table;
+    return planned.result == chain->input &&
+           std::holds_alternative<accel::Lookup>(planned.layer.stages.back());
   };
   if (only_after_table && std::ranges::none_of(plan_.layers, is_table_before)) return false;
 
   Draft draft = take_draft(chain->input);
   draft.layer.inputs[0].quantization = {};
-  draft.layer.epilogue.table = tabulate(graph_, *chain);
   std::vector<int> nodes = chain->nodes;
   std::ranges::stable_partition(nodes, [&](int node) { return !is_conversion(graph_.nodes[node]); });
-  add_layer(std::move(draft), std::move(nodes), graph_.nodes[index].outputs[0], {});
+  add_layer(std::move(draft), std::move(nodes), graph_.nodes[index].outputs[0], {}, tabulate(graph_, *chain));
   return true;
 }
 
@@ -280,15 +280,16 @@ std::optional<accel::Quantization> Matcher::quantization_beyond_selection(ValueI
   return std::nullopt;
 }
 
-void Matcher::add_layer(Draft draft, std::vector<int> nodes, ValueId result,
-                        accel::Quantization quantization) {
+void Matcher::add_layer(Draft draft, std::vector<int> nodes, ValueId result, accel::Quantization quantization,
+                        std::optional<accel::Lookup> table) {
   accel::Layer& layer = draft.layer;
   layer.name = graph_.nodes[nodes.front()].name;
-  layer.epilogue.quantization = quantization;
+  layer.stages.emplace_back(accel::Quantize{quantization, draft.output.activation.type});
+  if (table) layer.stages.emplace_back(std::move(*table));
   layer.output = plan_.add_activation(draft.output.activation);
   if (const auto reason = accel::why_unsupported(config_, plan_.activations, layer)) {
-    blame(nodes, *reason);
-    refuse("{}", *reason);
+    blame(nodes, reason->text);
+    throw Refusal{*reason};
   }
   const DType type = graph_.type(result).dtype;
   views_[result] = {is_8_bit(type) ? as_integers(type) : quantization, draft.output, layer.output};

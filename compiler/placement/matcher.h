@@ -72,7 +72,8 @@ class Matcher {
 
   void wait_for_quantization(Draft draft, std::vector<int> nodes, ValueId result);
   std::optional<accel::Quantization> quantization_beyond_selection(ValueId id) const;
-  void add_layer(Draft draft, std::vector<int> nodes, ValueId result, accel::Quantization quantization);
+  void add_layer(Draft draft, std::vector<int> nodes, ValueId result, accel::Quantization quantization,
+                 std::optional<accel::Lookup> table = std::nullopt);
   std::vector<int> take_nodes_behind(const Node& node);
   void blame(const std::vector<int>& nodes, const std::string& reason);
   bool is_pinned_to_cpu(const Node& node) const;

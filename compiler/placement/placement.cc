@@ -3,8 +3,9 @@
 #include <set>
 
 #include "compiler/placement/launches.h"
-#include "compiler/placement/manifest.h"
 #include "compiler/placement/pins.h"
+#include "compiler/vta/ir/verify.h"
+#include "compiler/vta/stored/manifest.h"
 #include "compiler/vta/stored/schedule_file.h"
 
 namespace vtakit::placement {
@@ -62,13 +63,14 @@ Placement place(Graph graph, const Config& config, const Options& options) {
   const accel::Overrides overrides{strategy_pins(graph, plan, options.pins), &choices};
 
   auto [network, rows] = form_launches(graph, config, std::move(plan));
+  with_context("internal error after placement", [&network = network] { verify(network); });
   accel::Program program = accel::compile(config, network, overrides);
   add_strategies_and_cycles(program, rows);
   return {std::move(graph), std::move(network), std::move(program), std::move(rows)};
 }
 
 Bytes Placement::verify_section() const {
-  return network.segments.empty() ? Bytes{} : serialize({network, program.launches});
+  return network.segments.empty() ? Bytes{} : stored::serialize({network, program.launches});
 }
 
 }  // namespace vtakit::placement

@@ -2,16 +2,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/placement/epilogue.h"
+#include "compiler/placement/drafts.h"
 #include "compiler/placement/rules.h"
 #include "compiler/vta/ir/refusal.h"
 
 namespace vtakit::placement {
 namespace {
 
-void require_room(bool appended) {
-  refuse_unless(appended, "it does not fit into the layer before it, whose result is not quantised");
-}
+using accel::Affine;
 
 void require_no_broadcast(const Matcher& matcher, const Node& node, ValueId input) {
   const Shape& shape = matcher.shape(node.outputs[0]);
@@ -30,9 +28,9 @@ Draft apply_maps(Matcher& matcher, ValueId input, std::vector<Affine> maps, std:
     maps.resize(draft.output.activation.channels, Affine{maps.front()});
   }
   for (const Affine& map : maps) {
-    refuse_unless(std::isfinite(map.factor) && std::isfinite(map.offset), "its result is not finite");
+    refuse_unless(std::isfinite(map.scale) && std::isfinite(map.bias), "its result is not finite");
   }
-  require_room(append_affine(draft.layer, maps));
+  append_scale(draft.layer, std::move(maps));
   return draft;
 }
 
@@ -81,9 +79,9 @@ Draft match_residual(Matcher& matcher, const Node& node) {
   accel::Operand residual = matcher.operand(second, draft.output);
   if (node.op == "Sub" && main == 0) residual.quantization.scale *= -1;
   if (node.op == "Sub" && main == 1) {
-    require_room(append_affine(draft.layer, std::vector<Affine>(draft.output.activation.channels, {-1, 0})));
+    append_scale(draft.layer, std::vector<Affine>(draft.output.activation.channels, {-1, 0}));
   }
-  require_room(append_residual(draft.layer.epilogue, residual));
+  draft.layer.stages.emplace_back(accel::Residual{residual});
   return draft;
 }
 
@@ -106,7 +104,7 @@ Draft match_clamp(Matcher& matcher, const Node& node) {
     require_no_broadcast(matcher, node, input);
   }
   Draft draft = matcher.take_draft(input);
-  append_clamp(draft.layer.epilogue, range);
+  draft.layer.stages.emplace_back(accel::Clamp{range});
   return draft;
 }
 
@@ -115,14 +113,14 @@ Draft match_leaky_relu(Matcher& matcher, const Node& node) {
   const double slope =
       node.op == "PRelu" ? matcher.constants().scalar(node.inputs[1]) : node.attributes.real("alpha", 0.01);
   refuse_unless(std::isfinite(slope), "its slope is {}", slope);
-  require_room(append_negative_slope(draft.layer.epilogue, slope));
+  draft.layer.stages.emplace_back(accel::LeakyRelu{slope});
   return draft;
 }
 
 Draft match_hard_sigmoid(Matcher& matcher, const Node& node) {
-  const Affine map{node.attributes.real("alpha", 0.2), node.attributes.real("beta", 0.5)};
+  const accel::Affine map{node.attributes.real("alpha", 0.2), node.attributes.real("beta", 0.5)};
   Draft draft = apply_maps(matcher, node.inputs[0], {map}, std::nullopt);
-  append_clamp(draft.layer.epilogue, {0, 1});
+  draft.layer.stages.emplace_back(accel::Clamp{{0, 1}});
   return draft;
 }
 
@@ -146,7 +144,7 @@ Draft match_batch_norm(Matcher& matcher, const Node& node) {
   const std::vector<double> mean = parameter(3);
   const std::vector<double> variance = parameter(4);
   refuse_unless(std::ssize(gain) == matcher.shape(node.inputs[0])[1], "it normalises each position apart");
-  std::vector<Affine> maps;
+  std::vector<accel::Affine> maps;
   for (size_t c = 0; c < gain.size(); ++c) {
     const double factor = gain[c] / std::sqrt(variance[c] + node.attributes.real("epsilon", 1e-5));
     maps.push_back({factor, bias[c] - factor * mean[c]});

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "compiler/ops/operators.h"
-#include "compiler/placement/epilogue.h"
+#include "compiler/placement/drafts.h"
 #include "compiler/placement/image.h"
 #include "compiler/placement/rules.h"
 #include "compiler/vta/ir/refusal.h"
@@ -101,14 +101,14 @@ Draft match_global_pool(Matcher& matcher, const Node& node) {
     packing = *view.packing;
   }
   const accel::Pool pool{.kind = pool_kind(node), .window = {.kernel = packing.activation.size}};
-  return {{.operation = pool, .inputs = {matcher.operand(node.inputs[0], packing)}},
+  return {{.core = pool, .inputs = {matcher.operand(node.inputs[0], packing)}},
           {{shape[0], {}, shape[axis]}, Layout({{shape[0] * shape[axis], 1}})}};
 }
 
 Draft match_concat(Matcher& matcher, const Node& node) {
   const Shape& shape = matcher.shape(node.outputs[0]);
   const int64_t axis = from_front(node.attributes.integer("axis"), std::ssize(shape));
-  Draft draft{{.operation = accel::Concat{}}, channels_at(shape, axis)};
+  Draft draft{{.core = accel::Concat{}}, channels_at(shape, axis)};
   accel::Activation& output = draft.output.activation;
   std::optional<bool> joins_channels;
   for (const ValueId input : node.inputs) {

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <ranges>
 
-#include "compiler/placement/epilogue.h"
+#include "compiler/placement/drafts.h"
 #include "compiler/placement/image.h"
 #include "compiler/placement/rules.h"
 #include "compiler/vta/ir/refusal.h"
@@ -49,16 +49,15 @@ accel::Conv conv_filters(FilterCache& cache, const Weights& weights, int64_t gro
 // Applies Gemm's alpha and beta, and a bias.
 void scale_and_add_bias(const Matcher& matcher, const Node& node, Draft& draft) {
   const int64_t channels = draft.output.activation.channels;
-  std::vector<Affine> maps(channels, {node.attributes.real("alpha", 1), 0});
+  std::vector<accel::Affine> maps(channels, {node.attributes.real("alpha", 1), 0});
   if (node.input(2) != kNoValue) {
     const RealConstant bias = matcher.constants().reals(node.input(2));
     const int64_t count = std::ssize(bias.values);
     refuse_unless(count == 1 || count == bias.shape.back(), "its bias differs from row to row");
     const double beta = node.attributes.real("beta", 1);
-    for (int64_t c = 0; c < channels; ++c) maps[c].offset = beta * bias.values[c % count];
+    for (int64_t c = 0; c < channels; ++c) maps[c].bias = beta * bias.values[c % count];
   }
-  refuse_unless(append_affine(draft.layer, maps),
-                "a product of two activations takes no bias and no negative factor");
+  append_scale(draft.layer, std::move(maps));
 }
 
 // Each row of a matrix as a run of whole pixels.
@@ -107,7 +106,7 @@ Draft match_dense(Matcher& matcher, const Node& node) {
   digits.push_back({columns, 1});
   const accel::Activation& images = packing.activation;
   const accel::Extent size{images.size.y / rows.pixels.y, images.size.x / rows.pixels.x};
-  return {{.operation = std::move(conv),
+  return {{.core = std::move(conv),
            .inputs = {matcher.operand(input, transposed_input ? channels_at(shape, 0) : packing)}},
           {{images.images, size, columns}, Layout(digits)}};
 }
@@ -132,7 +131,7 @@ Draft match_dense_from_the_left(Matcher& matcher, const Node& node) {
   Ints offsets(length);
   std::iota(offsets.begin(), offsets.end(), 0);
   const Weights weights = matcher.constants().weights(node.inputs[0]);
-  return {{.operation = gather_filters(matcher.filters(), weights, starts, offsets),
+  return {{.core = gather_filters(matcher.filters(), weights, starts, offsets),
            .inputs = {matcher.operand(input, packing)}},
           output};
 }
@@ -200,7 +199,7 @@ Draft match_product_of_activations(Matcher& matcher, const Node& node) {
   const accel::Activation sums{images, {}, size_of(DType::kInt32) * column_blocks * block_out};
   const accel::MatMul product{{matcher.add_host_input(blocks, std::move(matrix)), right.quantization},
                               matcher.add_host_input(sums, std::move(corrections))};
-  return {{.operation = product, .inputs = {left}}, output};
+  return {{.core = product, .inputs = {left}}, output};
 }
 
 }  // namespace

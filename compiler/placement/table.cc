@@ -111,12 +111,14 @@ std::optional<Chain> element_wise_chain(const Graph& graph, const Uses& uses, co
   return std::nullopt;
 }
 
-std::array<int8_t, 256> tabulate(const Graph& graph, const Chain& chain) {
+accel::Lookup tabulate(const Graph& graph, const Chain& chain) {
+  accel::Lookup table;
+  const int64_t count = table.index_type.count();
   const DType input_type = graph.type(chain.input).dtype;
   Graph function;
   Builder build(function);
   std::map<ValueId, ValueId> copies{{kNoValue, kNoValue},
-                                    {chain.input, function.add_input("x", {input_type, {256}})}};
+                                    {chain.input, function.add_input("x", {input_type, {count}})}};
   ValueId result = kNoValue;
   for (const int index : chain.nodes) {
     Node node = graph.nodes[index];
@@ -129,14 +131,14 @@ std::array<int8_t, 256> tabulate(const Graph& graph, const Chain& chain) {
   }
   function.add_output("y", result);
 
-  Tensor inputs(input_type, {256});
-  for (int entry = 0; entry < 256; ++entry) {
-    inputs.bytes()[entry] = static_cast<std::byte>(entry - 128 + storage_offset(input_type));
+  Tensor inputs(input_type, {count});
+  for (int entry = 0; entry < count; ++entry) {
+    inputs.bytes()[entry] =
+        static_cast<std::byte>(table.index_type.min() + entry + storage_offset(input_type));
   }
   const Tensor outputs = ops::evaluate(function, {inputs})[0];
-  std::array<int8_t, 256> table{};
-  for (int entry = 0; entry < 256; ++entry) {
-    table[entry] = static_cast<int8_t>(outputs.as_int(entry) - storage_offset(outputs.dtype()));
+  for (int entry = 0; entry < count; ++entry) {
+    table.entries.push_back(static_cast<int32_t>(outputs.as_int(entry) - storage_offset(outputs.dtype())));
   }
   return table;
 }

@@ -1,7 +1,6 @@
 // Turns a function from one 8-bit tensor to another, element by element, into a lookup table.
 #pragma once
 
-#include <array>
 #include <optional>
 #include <vector>
 
@@ -22,7 +21,7 @@ struct Chain {
 std::optional<Chain> element_wise_chain(const Graph& graph, const Uses& uses, const Constants& constants,
                                         int last_node);
 
-// As accel::Epilogue::table, by running the chain on the interpreter.
-std::array<int8_t, 256> tabulate(const Graph& graph, const Chain& chain);
+// Runs the chain on the interpreter, for each value of its input.
+accel::Lookup tabulate(const Graph& graph, const Chain& chain);
 
 }  // namespace vtakit::placement

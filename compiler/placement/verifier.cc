@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "compiler/accel/reference.h"
-#include "compiler/placement/manifest.h"
+#include "compiler/vta/ir/reference.h"
+#include "compiler/vta/stored/manifest.h"
 #include "simulator/behavioural/simulator.h"
 #include "support/byte_reader.h"
 
@@ -65,7 +65,7 @@ void require_same_output(const Config& config, const accel::Activation& activati
 }  // namespace
 
 Verifier::Verifier(const Config& config, std::span<const std::byte> section)
-    : config_(config), manifest_(std::make_shared<const Manifest>(parse_manifest(section))) {}
+    : config_(config), manifest_(std::make_shared<const stored::Manifest>(stored::parse_manifest(section))) {}
 
 double Verifier::check_launch(int index, std::span<std::byte> before, std::span<const std::byte> after,
                               int samples) const {

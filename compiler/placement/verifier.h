@@ -7,9 +7,11 @@
 
 #include "hardware/config/config.h"
 
-namespace vtakit::placement {
-
+namespace vtakit::stored {
 struct Manifest;
+}
+
+namespace vtakit::placement {
 
 class Verifier {
  public:
@@ -27,7 +29,7 @@ class Verifier {
 
  private:
   Config config_;
-  std::shared_ptr<const Manifest> manifest_;
+  std::shared_ptr<const stored::Manifest> manifest_;
 };
 
 }  // namespace vtakit::placement

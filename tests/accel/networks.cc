@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "compiler/accel/reference.h"
+#include "compiler/vta/ir/reference.h"
 #include "hardware/isa/encoding.h"
 #include "simulator/behavioural/simulator.h"
 #include "support/integers.h"
@@ -45,15 +45,15 @@ Operand NetworkMaker::input(const Activation& shape) {
   return {network.segments[0].inputs.back(), quantization(log_uniform(0.01, 0.1))};
 }
 
-Operand NetworkMaker::add_layer(Operation operation, std::vector<Operand> inputs, const Activation& output,
+Operand NetworkMaker::add_layer(Core core, std::vector<Operand> inputs, const Activation& output,
                                 double scale) {
   std::vector<Layer>& layers = network.segments[0].layers;
   const Operand result{static_cast<ActivationId>(network.activations.size()), quantization(scale)};
   network.activations.push_back(output);
   layers.push_back({"layer" + std::to_string(layers.size()),
-                    std::move(operation),
+                    std::move(core),
                     std::move(inputs),
-                    {.quantization = result.quantization},
+                    {Quantize{result.quantization}},
                     result.id});
   network.segments[0].outputs = {result.id};
   return result;

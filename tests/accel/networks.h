@@ -48,7 +48,7 @@ class NetworkMaker {
   Quantization quantization(double scale);
   Conv random_conv(const Activation& input, int64_t channels, const Window& window, int64_t groups,
                    double* spread);
-  Operand add_layer(Operation operation, std::vector<Operand> inputs, const Activation& output, double scale);
+  Operand add_layer(Core core, std::vector<Operand> inputs, const Activation& output, double scale);
 
   Config config_;
   std::mt19937_64 random_;

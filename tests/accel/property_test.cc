@@ -32,7 +32,7 @@ Operand random_convolution(NetworkMaker& make, const Operand& x) {
                         ? make.transposed_conv(x, channels, window, groups)
                         : make.conv(x, channels, window, {make.between(0, 2), make.between(0, 2)}, groups);
   const bool zero_points = make.one_in(4);
-  for (Quantization& weight : std::get<Conv>(make.last().operation).weight_quantization) {
+  for (Quantization& weight : std::get<Conv>(make.last().core).weight_quantization) {
     if (zero_points) weight.zero_point = make.between(-128, 127);
     if (make.one_in(200))
       weight.scale *= make.one_in(3) ? 0 : make.one_in(2) ? -1 : make.log_uniform(1e-9, 100);
@@ -68,24 +68,39 @@ void add_random_epilogue(NetworkMaker& make, const Config& config, const Operand
     return make.one_in(2) ? Range{.min = 0}
                           : Range{-step * make.log_uniform(1, 200), step * make.log_uniform(1, 200)};
   };
-  Epilogue epilogue{.quantization = y.quantization};
-  if (make.one_in(3)) epilogue.clamp = range();
-  if (make.one_in(5)) epilogue.negative_slope = make.log_uniform(0.01, 2) * (make.one_in(5) ? -1 : 1);
+  std::vector<Stage> stages;
+  const auto round_to = [&](double scale) {
+    const Quantization inner{scale, static_cast<int>(make.between(-60, 60))};
+    stages.insert(stages.end(), {Quantize{inner}, Dequantize{inner}});
+  };
+  if (make.one_in(6)) {
+    round_to(step * make.log_uniform(0.5, 30));
+    Scale scale;
+    for (int64_t c = 0; c < make.shape_of(y).channels; ++c) {
+      scale.channels.push_back({make.between(-20, 20) / 10.0, step * make.between(-500, 500) / 10});
+    }
+    stages.emplace_back(scale);
+  }
+  if (make.one_in(3)) stages.emplace_back(Clamp{range()});
+  const bool is_leaky = make.one_in(5);
+  if (is_leaky) stages.emplace_back(LeakyRelu{make.log_uniform(0.01, 2) * (make.one_in(5) ? -1 : 1)});
   if (make.one_in(3)) {
+    if (!is_leaky && make.one_in(2)) round_to(step * make.log_uniform(0.1, 4));
     // A much coarser residual cannot be fused within the contract.
-    epilogue.residual = make.input(make.shape_of(y));
-    epilogue.residual->quantization.scale =
-        step * make.log_uniform(0.005, epilogue.negative_slope == 1 ? 3 : 0.5) * (make.one_in(5) ? -1 : 1);
+    Operand addend = make.input(make.shape_of(y));
+    addend.quantization.scale =
+        step * make.log_uniform(0.005, is_leaky ? 0.5 : 3) * (make.one_in(5) ? -1 : 1);
+    stages.emplace_back(Residual{addend});
   }
-  if (epilogue.residual && epilogue.negative_slope == 1 && make.one_in(2)) {
-    epilogue.rounding_step = step * make.log_uniform(0.1, 4);
-    epilogue.clamp = {-100 * epilogue.rounding_step, 155 * epilogue.rounding_step};
-  }
-  if (make.one_in(4)) epilogue.final_clamp = range();
+  if (make.one_in(4)) stages.emplace_back(Clamp{range()});
+  if (make.one_in(6)) round_to(step * (make.one_in(2) ? 1 : 0.5));
+  stages.emplace_back(Quantize{y.quantization});
   if (config.extensions.lookup && make.one_in(5)) {
-    for (int8_t& entry : epilogue.table.emplace()) entry = static_cast<int8_t>(make.between(-128, 127));
+    Lookup lookup{std::vector<int32_t>(256)};
+    for (int32_t& entry : lookup.entries) entry = static_cast<int32_t>(make.between(-128, 127));
+    stages.emplace_back(lookup);
   }
-  make.last().epilogue = epilogue;
+  make.last().stages = stages;
 }
 
 // Tries every pair of an input pixel and an output pixel, with every tap.
@@ -118,7 +133,7 @@ TEST(RandomNetworks, HaveNoMoreProductsThanTheirStepsCanDo) {
     const Operand y = random_convolution(make, x);
     const int64_t products = count_products(make.network.activations, make.last());
     EXPECT_EQ(products,
-              products_one_by_one(std::get<Conv>(make.last().operation), make.shape_of(x), make.shape_of(y)));
+              products_one_by_one(std::get<Conv>(make.last().core), make.shape_of(x), make.shape_of(y)));
     const Program program = compile(config, make.network);
     EXPECT_LE(products,
               count_work(config, instructions_of(config, program)).gemm_steps * config.macs_per_step());
@@ -146,7 +161,7 @@ TEST(RandomNetworks, KeepTheArithmeticContractWithoutRaces) {
       add_random_epilogue(make, config, x);
       if (const auto reason = why_unsupported(config, make.network.activations, make.last())) {
         // Only a tiny buffer is a good reason.
-        EXPECT_THAT(*reason, testing::HasSubstr("smallest tile"));
+        EXPECT_THAT(reason->text, testing::HasSubstr("smallest tile"));
         supported = false;
       }
     }

@@ -25,8 +25,9 @@ Network small_cnn() {
   NetworkMaker make(classic_config(), 2);
   const Operand stem = make.conv(make.input({1, {56, 56}, 16}), 64, {{3, 3}, {2, 2}, {}, {1, 1}}, {1, 1});
   make.conv(make.conv(stem, 64, kThreeByThree, {1, 1}), 64, kThreeByThree, {1, 1});
-  make.last().epilogue.residual = {stem.id, make.last().epilogue.quantization};
-  const Operand wide = make.conv({make.last().output, make.last().epilogue.quantization}, 192, {});
+  make.last().stages.insert(make.last().stages.begin(),
+                            Residual{{stem.id, last_rounding(make.last()).quantization}});
+  const Operand wide = make.conv({make.last().output, last_rounding(make.last()).quantization}, 192, {});
   const Operand deep = make.conv(make.conv(wide, 192, {{3, 3}, {2, 2}, {}, {1, 1}}, {1, 1}, 192), 256, {});
   make.conv(make.pool(deep, {Pool::Kind::kAverage, {.kernel = {14, 14}}}), 100, {});
   return make.network;
@@ -71,7 +72,7 @@ TEST(Search, TransfersOverlapWithTheArray) {
 TEST(Search, ALayerStartsLoadingBeforeTheLastOneHasFinished) {
   NetworkMaker make = one_convolution(extended_config(), 28, 64, 64);
   const int64_t alone = compile(extended_config(), make.network).launches[0].cycles;
-  make.conv({make.last().output, make.last().epilogue.quantization}, 64, kThreeByThree, {1, 1});
+  make.conv({make.last().output, last_rounding(make.last()).quantization}, 64, kThreeByThree, {1, 1});
   EXPECT_LT(compile(extended_config(), make.network).launches[0].cycles, 2 * alone - 500);
 }
 
@@ -111,9 +112,10 @@ TEST(Strategies, APinThatDoesNotApplySaysWhy) {
 
 TEST(Strategies, AResidualTooCoarseForTheContractIsRefused) {
   NetworkMaker make = one_convolution(classic_config());
-  make.last().epilogue.residual = make.input({1, {14, 14}, 48});
-  make.last().epilogue.residual->quantization.scale = 1000 * make.last().epilogue.quantization.scale;
-  EXPECT_THAT(why_unsupported(classic_config(), make.network.activations, make.last()).value_or(""),
+  Operand addend = make.input({1, {14, 14}, 48});
+  addend.quantization.scale = 1000 * last_rounding(make.last()).quantization.scale;
+  make.last().stages.insert(make.last().stages.begin(), Residual{addend});
+  EXPECT_THAT(why_unsupported(classic_config(), make.network.activations, make.last()).value().text,
               HasSubstr("1e+03 times"));
 }
 
@@ -141,8 +143,8 @@ TEST(Patches, FoldAStemIntoAThirdOfTheSteps) {
   NetworkMaker make(classic_config(), 7);
   const Operand x = make.input({1, {224, 224}, 3});
   const Operand y = make.conv(x, 64, {{7, 7}, {2, 2}, {}, {3, 3}}, {3, 3});
-  const auto folded = fold_patches(classic_config(), make.shape_of(x), std::get<Conv>(make.last().operation),
-                                   make.shape_of(y));
+  const auto folded =
+      fold_patches(classic_config(), make.shape_of(x), std::get<Conv>(make.last().core), make.shape_of(y));
   ASSERT_TRUE(folded);
   EXPECT_EQ(folded->conv.window.kernel.area(), 16);
   EXPECT_EQ(folded->packed, (Activation{1, {115, 115}, 12}));
@@ -186,7 +188,8 @@ TEST_F(ScheduleFile, AnIllegalScheduleNamesTheBufferAndSizes) {
 TEST_F(ScheduleFile, AChoiceCanBeTriedWithoutCompiling) {
   const auto objection = [&](const LayerChoice& choice) {
     return why_unsupported(classic_config(), network_.activations, network_.segments[0].layers[0], &choice)
-        .value_or("");
+        .value_or(Reason{})
+        .text;
   };
   LayerChoice choice = read_schedules(dumped_).at(0);
   EXPECT_EQ(objection(choice), "");

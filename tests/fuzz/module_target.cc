@@ -2,7 +2,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "compiler/placement/manifest.h"
+#include "compiler/vta/stored/manifest.h"
 #include "runtime/module/module_file.h"
 #include "support/byte_reader.h"
 #include "tests/fuzz/mutate.h"
@@ -37,7 +37,7 @@ void read_module_input(const std::string& input) {
   runtime::uses_gpu(module);
   for (const runtime::Function& function : module.functions) runtime::to_string(function);
   if (const auto section = module.attachments.find("verify"); section != module.attachments.end())
-    placement::parse_manifest(section->second);
+    stored::parse_manifest(section->second);
 }
 
 // The steps that the stored module lacks.

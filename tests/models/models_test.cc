@@ -71,6 +71,27 @@ TEST_F(Models, ImageNetworksAreOneLaunchBetweenPackingAndUnpacking) {
   }
 }
 
+TEST_F(Models, ACoarseRoundingSurvivesFusion) {
+  SKIP_WITHOUT_SHARED_DIR();
+  constexpr double kStep = 1.0 / 32;  // of each case's output
+  for (const std::string name : {"coarse_then_fine", "two_bits_then_fine", "two_bits_then_conv"}) {
+    const std::filesystem::path folder = shared_dir() / "cases" / name;
+    const Tensor expected = read_npy(folder / "expected_0.npy");
+    for (const Config& config : {classic_config(), extended_config()}) {
+      expect_every_multiply_add_offloaded(
+          report_of({"run", folder / "model.onnx", "--input", folder / "input_0.npy", "--output",
+                     scratch_ / "out", "--verify"},
+                    config));
+      const Tensor output = read_npy(scratch_ / "out/output_0.npy");
+      int64_t near = 0;
+      for (int64_t i = 0; i < expected.count(); ++i) {
+        near += std::abs(output.as_double(i) - expected.as_double(i)) <= kStep ? 1 : 0;
+      }
+      EXPECT_GE(near, 0.95 * expected.count()) << name << " on " << summarize(config);
+    }
+  }
+}
+
 TEST_F(Models, DoublingABufferCostsAtMostTwoPercent) {
   SKIP_WITHOUT_SHARED_DIR();
   for (const std::string model : {"resnet8_int8", "resnet18_int8"}) {

@@ -1,12 +1,14 @@
 // What the user can ask for: pins and verification.
-#include "compiler/placement/manifest.h"
 #include "compiler/placement/verifier.h"
+#include "compiler/vta/stored/schema.h"
 #include "outcome.h"
 #include "tests/testing/fixtures.h"
 
 namespace vtakit::placement {
 namespace {
 
+using stored::Manifest;
+using stored::parse_manifest;
 using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -71,7 +73,7 @@ TEST_F(Verification, CatchesOneCorruptedWeight) {
   ASSERT_EQ(error(), "no error");
   // The last layer's weights are one element of WGT, which the image holds in their own order.
   const Manifest manifest = parse_manifest(placement_.verify_section());
-  const auto& conv = std::get<accel::Conv>(manifest.network.segments[0].layers.back().operation);
+  const auto& conv = std::get<accel::Conv>(manifest.network.segments[0].layers.back().core);
   const auto weights =
       std::ranges::search(placement_.program.image, std::as_bytes(std::span(conv.weights.values())));
   ASSERT_FALSE(weights.empty());
@@ -86,20 +88,35 @@ TEST_F(Verification, CatchesADeviceThatDiffersFromTheSimulator) {
               AllOf(HasSubstr("layer 'Conv3'"), HasSubstr("pixel 1, channel 3")));
 }
 
+TEST_F(Verification, CatchesASkippedRounding) {
+  net_ = Net();
+  net_.output(net_.quantized(net_.quantized(net_.conv(net_.input({1, 16, 4, 4}), 16, 3), 16), 1));
+  placement_ = simplify_and_place(net_, config_);
+  ASSERT_EQ(error(), "no error");
+
+  // A back end that drops the coarse Quantize and its Dequantize, under the model's own description.
+  accel::Network careless = placement_.network;
+  std::vector<accel::Stage>& stages = careless.segments[0].layers[0].stages;
+  ASSERT_EQ(stages.size(), 3);
+  stages.erase(stages.begin(), stages.begin() + 2);
+  placement_.program = accel::compile(config_, careless);
+  EXPECT_THAT(error(), AllOf(HasSubstr("layer 'Conv1'"), HasSubstr("steps away")));
+}
+
 TEST_F(Verification, RefusesASectionThatIsCutShortOrNewer) {
   Bytes section = placement_.verify_section();
   EXPECT_EQ(serialize(parse_manifest(section)), section);
   for (size_t size = 0; size < section.size(); size += 37) {
     EXPECT_THAT(error_of([&] { Verifier(config_, std::span(section).first(size)); }), HasSubstr("cut short"));
   }
-  section[0] = std::byte{2};
-  EXPECT_THAT(error_of([&] { Verifier(config_, section); }), HasSubstr("version 2"));
+  section[0] = std::byte{3};
+  EXPECT_THAT(error_of([&] { Verifier(config_, section); }), HasSubstr("version 3"));
 }
 
 TEST_F(Verification, RefusesAFlagThatIsNeitherSetNorClear) {
   Bytes section = placement_.verify_section();
   Manifest changed = parse_manifest(section);
-  std::get<accel::Conv>(changed.network.segments[0].layers[0].operation).transposed = true;
+  std::get<accel::Conv>(changed.network.segments[0].layers[0].core).transposed = true;
   const Bytes other = serialize(changed);
   *std::ranges::mismatch(section, other).in1 = std::byte{2};
   EXPECT_THAT(error_of([&] { parse_manifest(section); }), HasSubstr("a flag of 2"));
@@ -107,21 +124,25 @@ TEST_F(Verification, RefusesAFlagThatIsNeitherSetNorClear) {
 
 // The file was written from the format's description, and has a layer of each kind. It must always open.
 TEST(VerifySection, OfVersion1Opens) {
-  const Bytes stored = read_file(source_dir() / "tests/placement/verify_section_v1.bin");
-  const Manifest manifest = parse_manifest(stored);
+  const Bytes section = read_file(source_dir() / "tests/placement/verify_section_v1.bin");
+  // Its fields have values that tell them apart, and make no valid network.
+  Manifest manifest;
+  stored::Archive archive = stored::Archive::reading(section);
+  transfer(archive, manifest);
   const std::vector<accel::Layer>& layers = manifest.network.segments.at(0).layers;
   ASSERT_EQ(layers.size(), 5);
-  const auto& conv = std::get<accel::Conv>(layers[0].operation);
+  const auto& conv = std::get<accel::Conv>(layers[0].core);
   EXPECT_EQ(conv.window.dilation, (accel::Extent{5, 6}));
   EXPECT_THAT(conv.weights.values(), ElementsAre(-1, 2, 3));
   EXPECT_THAT(conv.bias, ElementsAre(1.5));
-  EXPECT_EQ(layers[0].epilogue.final_clamp.max, 6);
-  EXPECT_EQ(layers[0].epilogue.residual.value().quantization.zero_point, -4);
-  EXPECT_EQ(layers[0].epilogue.table.value()[7], 7);
-  EXPECT_EQ(std::get<accel::MatMul>(layers[1].operation).corrections, 9);
-  EXPECT_EQ(std::get<accel::Pool>(layers[2].operation).pad_after, (accel::Extent{1, 2}));
+  const auto last_stages = std::span(layers[0].stages).last(4);
+  EXPECT_EQ(std::get<accel::Residual>(last_stages[0]).addend.quantization.zero_point, -4);
+  EXPECT_EQ(std::get<accel::Clamp>(last_stages[1]).range.max, 6);
+  EXPECT_EQ(std::get<accel::Lookup>(last_stages[3]).entries.at(7), 7);
+  EXPECT_EQ(std::get<accel::MatMul>(layers[1].core).corrections, 9);
+  EXPECT_EQ(std::get<accel::Pool>(layers[2].core).pad_after, (accel::Extent{1, 2}));
   EXPECT_EQ(layers[3].name, "concat");
-  EXPECT_EQ(std::get<accel::Upsample>(layers[4].operation).factor, (accel::Extent{2, 3}));
+  EXPECT_EQ(std::get<accel::Upsample>(layers[4].core).factor, (accel::Extent{2, 3}));
   EXPECT_EQ(manifest.launches.at(0).layers.at(0).last_store, 77);
   EXPECT_EQ(manifest.launches.at(0).outputs.at(0).address, 2048);
 }

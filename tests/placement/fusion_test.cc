@@ -38,17 +38,13 @@ TEST(Fusion, KeepsTheRangeOfTheTensorThatItRemoves) {
   EXPECT_LE(outcome.worst_steps(), steps(2));
 }
 
-TEST(Fusion, MovesABatchNormOnlyPastAClampThatCannotBind) {
-  for (const auto& [coverage, layers] : {std::pair{0.3, 2}, std::pair{3.0, 1}}) {
+TEST(Fusion, TakesInABatchNormAfterARoundingThatSaturates) {
+  for (const Config& config : {classic_config(), extended_config()}) {
     Net net;
-    const ValueId x = net.quantized(net.conv(net.input({1, 5, 4, 6}), 8, 3), coverage);
-    net.output(net.layer("BatchNormalization",
-                         {x, net.floats({1, -1, 1.2F, 1, -1.1F, 1, 1, 1}), net.reals({8}, -1, 1),
-                          net.reals({8}, -1, 1), net.reals({8}, 0.9, 1.1)}));
-    const Outcome outcome = run(net, classic_config());
-    EXPECT_EQ(std::ssize(outcome.strategies()), layers);
-    EXPECT_EQ(outcome.row("BatchNormalization1").device, "vta");
-    EXPECT_LE(outcome.worst_steps(), steps(3));
+    net.output(net.quantized(batch_norm(net, net.quantized(net.conv(net.input({1, 5, 4, 6}), 8, 3), 0.3))));
+    const Outcome outcome = run(net, config);
+    EXPECT_THAT(outcome.strategies(), ElementsAre("conv2d"));
+    EXPECT_LE(outcome.worst_steps(), steps(2));
   }
 }
 

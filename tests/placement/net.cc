@@ -66,6 +66,16 @@ ValueId Net::dequantized_like(ValueId stored, ValueId model) {
   return add("DequantizeLinear", {stored, parameters[1], parameters[2]});
 }
 
+ValueId Net::narrowed(ValueId id, int bits) {
+  const double zero_point = graph_.constant(producer_of(id).inputs[2])->as_double(0);
+  const auto bound = [&](int steps) {
+    const double lowest = activations_ == DType::kUint8 ? 0 : -128;
+    return scalar(std::clamp(zero_point + steps, lowest, lowest + 255), activations_);
+  };
+  const int half = 1 << (bits - 1);
+  return dequantized_like(add("Clip", {stored(id), bound(-half), bound(half - 1)}), id);
+}
+
 double Net::step(ValueId id) const {
   const Node& producer = producer_of(id);
   if (producer.op == "DequantizeLinear") return graph_.constant(producer.inputs[1])->as_double(0);

@@ -48,6 +48,8 @@ class Net {
   // The 8-bit value behind such a value, and the way back.
   ValueId stored(ValueId id) const { return producer_of(id).inputs[0]; }
   ValueId dequantized_like(ValueId stored, ValueId model);
+  // Such a value in fewer bits, by a Clip on its integers.
+  ValueId narrowed(ValueId id, int bits);
   // The scale of such a value, or else what it would be.
   double step(ValueId id) const;
 

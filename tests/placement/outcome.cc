@@ -66,6 +66,13 @@ double largest_difference(const Tensor& a, const Tensor& b) {
   return largest;
 }
 
+double share_beyond(const Tensor& a, const Tensor& b, double distance) {
+  double count = 0;
+  for (int64_t i = 0; i < a.count(); ++i)
+    count += std::abs(a.as_double(i) - b.as_double(i)) > distance ? 1 : 0;
+  return count / static_cast<double>(a.count());
+}
+
 }  // namespace
 
 double Outcome::worst_steps() const { return std::ranges::max(steps_apart); }
@@ -118,6 +125,7 @@ Outcome run(const Net& net, const Config& config, const Options& options) {
 
   const Graph& graph = net.graph();
   outcome.steps_apart.resize(graph.outputs.size());
+  outcome.share_unequal = outcome.share_far = outcome.steps_apart;
   Values values = bind_inputs(graph, net.inputs());
   for (const Node& node : graph.nodes) {
     const ValueId id = node.outputs[0];
@@ -125,6 +133,8 @@ Outcome run(const Net& net, const Config& config, const Options& options) {
     for (size_t k = 0; k < graph.outputs.size(); ++k) {
       if (graph.outputs[k] != id) continue;
       outcome.steps_apart[k] = largest_difference(outcome.outputs[k], expected) / net.step(id);
+      outcome.share_unequal[k] = share_beyond(outcome.outputs[k], expected, steps(0) * net.step(id));
+      outcome.share_far[k] = share_beyond(outcome.outputs[k], expected, steps(1) * net.step(id));
       values[id] = outcome.outputs[k];
     }
   }

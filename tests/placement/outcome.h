@@ -15,6 +15,9 @@ struct Outcome {
   // For each output, the largest difference from the interpreter. Where the interpreter goes on from an
   // output, it takes ours, so differences do not add up from one output to the next.
   std::vector<double> steps_apart;
+  // For each output, the share of its elements that differ at all, and by more than a step.
+  std::vector<double> share_unequal;
+  std::vector<double> share_far;
 
   double worst_steps() const;
   int64_t launches() const { return std::ssize(placement.program.launches); }

@@ -24,6 +24,8 @@ class RandomNet {
   const Net& net() const { return net_; }
   // For each output, in its steps.
   const std::vector<double>& bounds() const { return bounds_; }
+  // For each output, how many its stage has.
+  const std::vector<int>& roundings() const { return roundings_; }
 
  private:
   int64_t channels() { return dice_.one_in(4) ? dice_.between(17, 40) : dice_.between(1, 16); }
@@ -36,6 +38,7 @@ class RandomNet {
   void add_stage() {
     earlier_.push_back(x_);
     bound_ = 0;
+    roundings_.push_back(0);
     x_ = main_operator();
     // A table's input is quantised; the others may share their layer's rounding.
     for (int64_t followers = dice_.below(3); followers > 0; --followers) {
@@ -48,10 +51,18 @@ class RandomNet {
     bounds_.push_back(bound_ / net_.step(x_));
   }
 
-  // Two roundings of nearby values differ by a step at most, and the accelerator's may be 1/32 off.
+  // Some grids are coarse, some are clipped to a few bits, and some follow another at once.
   void quantize() {
-    x_ = net_.quantized(x_, dice_.one_in(3) ? net_.uniform(0.3, 2) : 1);
-    bound_ += 1.04 * net_.step(x_);
+    do {
+      const double coverage = dice_.one_in(5)   ? net_.uniform(4, 40)
+                              : dice_.one_in(3) ? net_.uniform(0.3, 2)
+                                                : 1;
+      x_ = net_.quantized(x_, coverage);
+      // Two roundings of nearby values differ by a step at most, and the accelerator's may be 1/32 off.
+      bound_ += 1.04 * net_.step(x_);
+      ++roundings_.back();
+      if (dice_.one_in(8)) x_ = net_.narrowed(x_, static_cast<int>(dice_.between(2, 5)));
+    } while (dice_.one_in(5));
   }
 
   WeightStyle weight_style() {
@@ -164,6 +175,7 @@ class RandomNet {
   std::vector<ValueId> earlier_;
   double bound_ = 0;
   std::vector<double> bounds_;
+  std::vector<int> roundings_;
 };
 
 uint64_t from_environment(const char* name, uint64_t fallback) {
@@ -175,6 +187,8 @@ TEST(RandomGraphs, AgreeWithTheInterpreter) {
   const uint64_t first = from_environment("VTAKIT_PLACEMENT_SEED", 0);
   const uint64_t cases = from_environment("VTAKIT_PLACEMENT_CASES", 150);
   uint64_t offloaded = 0;
+  double share_far = 0;
+  int chains = 0;
   for (uint64_t seed = first; seed < first + cases; ++seed) {
     const Config config = random_config(seed, {.max_log_batch = 2, .max_log_block = 6});
     SCOPED_TRACE(fmt::format("seed {}: {}", seed, summarize(config)));
@@ -185,11 +199,17 @@ TEST(RandomGraphs, AgreeWithTheInterpreter) {
     for (size_t k = 0; k < outcome.steps_apart.size(); ++k) {
       EXPECT_LE(outcome.steps_apart[k], random.bounds()[k]) << "output " << k << " of\n"
                                                             << to_string(random.net().graph());
+      if (random.roundings()[k] == 1) continue;
+      share_far += outcome.share_far[k];
+      ++chains;
     }
     offloaded += outcome.launches() > 0;
   }
   RecordProperty("offloaded", std::to_string(offloaded));
   EXPECT_GE(offloaded, cases * 8 / 10);
+  // The bounds above allow each rounding to go the other way, but only one that is near a tie may.
+  RecordProperty("share_far", std::to_string(share_far / chains));
+  EXPECT_LE(share_far, 0.005 * chains);
 }
 
 }  // namespace

@@ -20,10 +20,21 @@ namespace {
 Workload make_workload(const Config& config, const std::vector<Activation>& activations, const Layer& layer,
                        const LayerChoice& wish) {
   Workload workload(config, plan_layer(config, activations, layer, wish.strategy));
-  with_context("even its smallest tile is too large",
-               [&] { check_schedule(workload, smallest_schedule(workload)); });
-  if (wish.schedule) with_context("illegal schedule", [&] { check_schedule(workload, *wish.schedule); });
+  const auto check = [&](std::string_view problem, const Schedule& schedule) {
+    if (const auto reason = refusal_of([&] { check_schedule(workload, schedule); })) {
+      refuse("{}: {}", problem, reason->text);
+    }
+  };
+  check("even its smallest tile is too large", smallest_schedule(workload));
+  if (wish.schedule) check("illegal schedule", *wish.schedule);
   return workload;
+}
+
+// Placement has settled what runs here, so a refusal now is an error.
+void for_layer(const Layer& layer, const auto& work) {
+  with_context("layer " + layer.name, [&] {
+    if (const auto reason = refusal_of(work)) fail("{}", reason->text);
+  });
 }
 
 class ProgramBuilder {
@@ -102,7 +113,7 @@ class ProgramBuilder {
     size_t bytes = 0;
     for (const Segment& segment : network_.segments) {
       for (const Layer& layer : segment.layers) {
-        if (const auto* conv = std::get_if<Conv>(&layer.operation)) bytes += conv->weights.size();
+        if (const auto* conv = std::get_if<Conv>(&layer.core)) bytes += conv->weights.size();
       }
     }
     return bytes;
@@ -147,7 +158,7 @@ class ProgramBuilder {
     std::vector<ScheduledLayer> layers;
     double instructions = 0;
     for (const Layer& layer : segment.layers) {
-      with_context("layer " + layer.name, [&] {
+      for_layer(layer, [&] {
         const LayerChoice& wish = wishes_[layer.name];
         Workload workload = make_workload(config_, network_.activations, layer, wish);
         const Schedule schedule = wish.schedule ? *wish.schedule : search_.best_for(workload);
@@ -221,14 +232,10 @@ class ProgramBuilder {
 
 }  // namespace
 
-std::optional<std::string> why_unsupported(const Config& config, const std::vector<Activation>& activations,
-                                           const Layer& layer, const LayerChoice* choice) {
-  try {
-    make_workload(config, activations, layer, choice != nullptr ? *choice : LayerChoice{});
-    return std::nullopt;
-  } catch (const Error& error) {
-    return error.what();
-  }
+std::optional<Reason> why_unsupported(const Config& config, const std::vector<Activation>& activations,
+                                      const Layer& layer, const LayerChoice* choice) {
+  return refusal_of(
+      [&] { make_workload(config, activations, layer, choice != nullptr ? *choice : LayerChoice{}); });
 }
 
 Program compile(const Config& config, const Network& network, const Overrides& overrides,

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "compiler/vta/ir/layer.h"
+#include "compiler/vta/ir/refusal.h"
 #include "compiler/vta/lower/packing.h"
 #include "compiler/vta/lower/strategies.h"
 #include "compiler/vta/schedule/schedule.h"
@@ -59,8 +60,8 @@ struct Overrides {
 // Why no strategy can run this layer on this config within the arithmetic contract, or nothing if one can.
 // With a choice, why its strategy or its schedule cannot. It is cheap enough to ask for each fusion that is
 // tried.
-std::optional<std::string> why_unsupported(const Config& config, const std::vector<Activation>& activations,
-                                           const Layer& layer, const LayerChoice* choice = nullptr);
+std::optional<Reason> why_unsupported(const Config& config, const std::vector<Activation>& activations,
+                                      const Layer& layer, const LayerChoice* choice = nullptr);
 
 struct TileProgram;
 

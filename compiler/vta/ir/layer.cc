@@ -2,26 +2,38 @@
 
 #include <algorithm>
 
-namespace vtakit::accel {
+#include "support/error.h"
 
-Range Range::clamped(const Range& limits) const {
-  const auto clamp = [&](double value) { return std::min(std::max(value, limits.min), limits.max); };
-  return {clamp(min), clamp(max)};
+namespace vtakit::accel {
+namespace {
+
+template <typename Iterator>
+const Quantize& find_rounding(const Layer& layer, Iterator first, Iterator last) {
+  const auto found =
+      std::find_if(first, last, [](const Stage& stage) { return std::holds_alternative<Quantize>(stage); });
+  require(found != last, "layer {} never quantises its result", layer.name);
+  return std::get<Quantize>(*found);
 }
 
-Range representable(const Quantization& quantization) {
-  const double a = (-128 - quantization.zero_point) * quantization.scale;
-  const double b = (127 - quantization.zero_point) * quantization.scale;
-  return {std::min(a, b), std::max(a, b)};
+}  // namespace
+
+const Quantize& first_rounding(const Layer& layer) {
+  return find_rounding(layer, layer.stages.begin(), layer.stages.end());
+}
+
+const Quantize& last_rounding(const Layer& layer) {
+  return find_rounding(layer, layer.stages.rbegin(), layer.stages.rend());
 }
 
 std::vector<ActivationId> activations_read(const Layer& layer) {
   std::vector<ActivationId> ids;
   for (const Operand& input : layer.inputs) ids.push_back(input.id);
-  if (const auto* product = std::get_if<MatMul>(&layer.operation)) {
+  if (const auto* product = std::get_if<MatMul>(&layer.core)) {
     ids.insert(ids.end(), {product->packed_matrix.id, product->corrections});
   }
-  if (layer.epilogue.residual) ids.push_back(layer.epilogue.residual->id);
+  for (const Stage& stage : layer.stages) {
+    if (const auto* residual = std::get_if<Residual>(&stage)) ids.push_back(residual->addend.id);
+  }
   return ids;
 }
 

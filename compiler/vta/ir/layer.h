@@ -1,51 +1,16 @@
-// What the accelerator is asked to compute: int8 layers, said without regard to graphs or to the hardware.
+// The layer IR: what the accelerator is asked to compute, said without regard to graphs or to the hardware.
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "compiler/vta/ir/shared_weights.h"
+#include "compiler/vta/ir/stage.h"
 
 namespace vtakit::accel {
-
-// Sizes, steps and offsets along height and width.
-struct Extent {
-  int64_t y = 1;
-  int64_t x = 1;
-
-  int64_t area() const { return y * x; }
-  auto operator<=>(const Extent&) const = default;
-};
-
-// real = scale * (stored - zero_point). Everything is stored as int8: take 128 off uint8 values and zero
-// points.
-struct Quantization {
-  double scale = 1;
-  int zero_point = 0;
-};
-
-// An int8 tensor of one sample, as [images][height][width][channels]. A matrix is 1 x rows x 1 x columns.
-struct Activation {
-  int64_t images = 1;
-  Extent size;
-  int64_t channels = 1;
-
-  int64_t pixels() const { return images * size.area(); }
-  bool operator==(const Activation&) const = default;
-};
-
-// An index into Network::activations.
-using ActivationId = int;
-
-struct Operand {
-  ActivationId id = 0;
-  Quantization quantization;
-};
 
 // Output position p reads the inputs at p * stride + tap * dilation - pad_before. The output's size implies
 // the padding after.
@@ -88,7 +53,7 @@ struct Pool {
 };
 
 // The inputs' channels, one after another. With one input this is the identity, which leaves the work to the
-// epilogue: Add, Relu, Clip, LeakyRelu, a table, a change of scale.
+// stages: Add, Relu, Clip, LeakyRelu, a table, a change of scale.
 struct Concat {};
 
 // Nearest-neighbour enlargement by whole factors.
@@ -96,40 +61,21 @@ struct Upsample {
   Extent factor;
 };
 
-struct Range {
-  double min = -std::numeric_limits<double>::infinity();
-  double max = std::numeric_limits<double>::infinity();
-
-  // Both ends brought within `limits`: the one clamp that equals this one followed by that.
-  Range clamped(const Range& limits) const;
-};
-
-// The real values that an int8 can stand for.
-Range representable(const Quantization& quantization);
-
-// What happens to the operation's real result, in this order.
-struct Epilogue {
-  Range clamp;  // a Relu or Clip, or the range of a quantised tensor that fusion removed
-  double negative_slope = 1;
-  // If not 0, the value is rounded to a multiple of this, as the model does ahead of an Add. Needs a residual
-  // and no slope.
-  double rounding_step = 0;
-  std::optional<Operand> residual;  // added; it has the output's shape, and a negative scale subtracts
-  Range final_clamp;
-  Quantization quantization;
-  // Indexed by the quantised value plus 128. It needs the `lookup` extension.
-  std::optional<std::array<int8_t, 256>> table;
-};
-
-using Operation = std::variant<Conv, MatMul, Pool, Concat, Upsample>;
+// What a layer computes from its inputs: a real number for each element of its output.
+using Core = std::variant<Conv, MatMul, Pool, Concat, Upsample>;
 
 struct Layer {
   std::string name;  // unique: schedules and pins refer to it
-  Operation operation;
+  Core core;
   std::vector<Operand> inputs;  // one, except for Concat
-  Epilogue epilogue;
+  // The epilogue. It ends in integers of the output's type.
+  std::vector<Stage> stages;
   ActivationId output = 0;
 };
+
+// The first and the last of the layer's Quantize stages.
+const Quantize& first_rounding(const Layer& layer);
+const Quantize& last_rounding(const Layer& layer);
 
 // Once for each time that the layer reads one.
 std::vector<ActivationId> activations_read(const Layer& layer);

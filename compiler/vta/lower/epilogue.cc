@@ -1,14 +1,17 @@
+// Each rounding that the stages state is carried out. The real arithmetic between two of them is gathered
+// into one Rounding, which then becomes passes.
 #include "compiler/vta/lower/epilogue.h"
 
 #include <cmath>
+#include <utility>
 
-#include "support/error.h"
+#include "compiler/vta/ir/refusal.h"
 
 namespace vtakit::accel {
 namespace {
 
-// Errors, in steps of the output. The contract allows 1/32; the rest covers scales that a model stores as
-// float32. A fused group spends a share ahead of its last rescaling.
+// Errors, in steps of a rounding. The contract allows 1/32; the rest covers scales that a model stores as
+// float32. A slope or a residual spends a share ahead of the last rescaling.
 constexpr double kTolerance = 0.029;
 constexpr double kInnerTolerance = 0.024;
 
@@ -17,6 +20,9 @@ constexpr double kFineUnitsPerStep = 128;
 constexpr double kCoarsestUnitsPerStep = 64;
 constexpr int64_t kMaxResidualPasses = 16;
 
+// What REQUANT's immediate can add.
+constexpr double kMaxOffset = 1 << 14;
+
 Span to_whole_numbers(Range range, double unit, int zero_point = 0) {
   const auto whole = [&](double real) {
     return static_cast<int64_t>(std::clamp(std::nearbyint(real / unit), -0x1p40, 0x1p40)) + zero_point;
@@ -24,137 +30,337 @@ Span to_whole_numbers(Range range, double unit, int zero_point = 0) {
   return {whole(range.min), whole(range.max) + 1};
 }
 
+Range to_range(Span span) { return {static_cast<double>(span.begin), static_cast<double>(span.end - 1)}; }
+
+bool is_whole(double value) { return std::abs(value - std::round(value)) < 1e-9; }
+
+bool is_uniform(const std::vector<Affine>& maps) {
+  return std::ranges::count(maps, maps.front()) == std::ssize(maps);
+}
+
+// From one integer to the next, in this order.
+struct Rounding {
+  std::vector<Affine> lanes;
+  Range clamp;
+  double slope = 1;
+  std::optional<Operand> residual;
+  Range range;  // a second clamp
+  double step = 0;
+  int offset = 0;  // added to the rounded number of steps
+
+  bool is_linear() const { return slope == 1 && !residual; }
+  Range results() const { return is_linear() ? clamp.clamped(range) : range; }
+  // Clamps the rounded result, which equals clamping ahead of the rounding.
+  void limit_to(Span integers) { range = range.clamped(Affine{step, -step * offset}(to_range(integers))); }
+};
+
 class Planner {
  public:
-  Planner(const Extensions& extensions, const Stencil& stencil, const Epilogue& epilogue)
+  Planner(const Extensions& extensions, const std::vector<Activation>& activations, const Stencil& stencil)
       : extensions_(extensions),
-        stencil_(stencil),
-        epilogue_(epilogue),
-        step_(epilogue.quantization.scale),
-        result_range_(epilogue.final_clamp.clamped(representable(epilogue.quantization))),
-        clamp_(epilogue.negative_slope == 0 ? epilogue.clamp.clamped({.min = 0}) : epilogue.clamp),
-        slope_(epilogue.negative_slope == 0 ? 1 : epilogue.negative_slope) {}
+        activations_(activations),
+        channels_(stencil.output.channels),
+        lanes_(stencil.affine.size()),
+        sums_(stencil.sum_range),
+        open_{stencil.affine} {}
 
-  EpiloguePlan run() && {
-    if (slope_ == 1 && !epilogue_.residual) {
-      quantize(stencil_.affine, stencil_.sum_range, clamp_.clamped(result_range_), kTolerance);
-    } else {
-      in_two_stages();
-    }
-    if (epilogue_.table) look_up();
+  EpiloguePlan run(const std::vector<Stage>& stages) && {
+    for (const Stage& stage : stages) std::visit([this](const auto& it) { add(it); }, stage);
+    emit_roundings();
     return std::move(plan_);
   }
 
  private:
-  size_t lanes() const { return stencil_.affine.size(); }
+  // Gathering.
 
-  // Returns the error, in units.
-  double rescale(std::vector<Affine> lanes, Span inputs, Range range, Quantization unit, double tolerance,
-                 bool on_scratch = false) {
+  static void require_room(bool has_room, std::string_view what) {
+    refuse_unless(has_room, "{} cannot follow the steps before it unless their result is quantised", what);
+  }
+
+  void add(const Scale& scale) {
+    const Affine& first = scale.channels.front();
+    const bool uniform = is_uniform(scale.channels);
+    // A positive factor commutes with every part. All channels share the clamp, so only a map that they share
+    // can move it.
+    require_room((uniform && first.scale > 0 && first.bias == 0) ||
+                     (open_.is_linear() && (uniform || open_.clamp.is_unbounded())),
+                 "a factor or offset");
+    for (size_t lane = 0; lane < lanes_; ++lane) {
+      open_.lanes[lane] = open_.lanes[lane].then(scale.channels[lane % scale.channels.size()]);
+    }
+    open_.clamp = first(open_.clamp);
+    open_.range = first(open_.range);
+    if (open_.residual) open_.residual->quantization.scale *= first.scale;
+  }
+
+  void add(const Clamp& clamp) {
+    if (open_.residual || open_.slope < 0) {
+      open_.range = open_.range.clamped(clamp.range);
+      return;
+    }
+    // Ahead of the slope, which leaves room for a residual.
+    const auto undo_slope = [&](double bound) { return bound < 0 ? bound / open_.slope : bound; };
+    open_.clamp = open_.clamp.clamped({undo_slope(clamp.range.min), undo_slope(clamp.range.max)});
+  }
+
+  void add(const LeakyRelu& leaky) {
+    if (leaky.slope == 0) return add(Clamp{{.min = 0}});
+    require_room(leaky.slope == 1 || (!open_.residual && open_.slope > 0), "a negative slope");
+    open_.slope *= leaky.slope;
+  }
+
+  void add(const Residual& residual) {
+    refuse_unless(!std::exchange(has_residual_, true), "a layer adds only one other tensor");
+    require_room(open_.range.is_unbounded(), "a sum");
+    open_.residual = residual.addend;
+  }
+
+  // The ALU goes on from the number of steps. The zero point joins it only where the integer itself is
+  // needed.
+  void add(const Quantize& quantize) {
+    open_.step = quantize.quantization.scale;
+    open_.range = open_.range.clamped(representable(quantize.quantization, quantize.type));
+    if (!merge_into_last_rounding()) roundings_.push_back(std::move(open_));
+    zero_point_ = quantize.quantization.zero_point;
+    open_ = {std::vector(lanes_, Affine{1, static_cast<double>(zero_point_)})};
+  }
+
+  void add(const Dequantize& dequantize) { add(Scale{{dequantization(dequantize.quantization)}}); }
+
+  void add(const Lookup& lookup) {
+    if (!extensions_.lookup) throw Refusal{lacks_extension("a table", "lookup")};
+    refuse_unless(lookup.index_type == kInt8 && lookup.type == kInt8, "LOOKUP takes i8 to i8, not {} to {}",
+                  to_string(lookup.index_type), to_string(lookup.type));
+    const auto result_for = [&](int8_t index) {
+      return static_cast<int8_t>(lookup.entries[index - kInt8.min()]);
+    };
+    if (plan_.table) {
+      refuse_unless(roundings_.empty(), "a layer has only one table");
+      for (int8_t& entry : *plan_.table) entry = result_for(entry);
+      return;
+    }
+    emit_roundings();
+    plan_.table.emplace();
+    for (size_t byte = 0; byte < plan_.table->size(); ++byte) {
+      (*plan_.table)[byte] = result_for(static_cast<int8_t>(byte));
+    }
+    plan_.passes.push_back({.operation = AluOp::kLookup});
+    sums_ = {lookup.type.min(), lookup.type.max() + 1};
+    open_ = {std::vector(lanes_, Affine{})};
+  }
+
+  // Rounding a value that is on the grid already changes nothing, so all that is left is its clamp.
+  bool merge_into_last_rounding() {
+    if (roundings_.empty() || !open_.is_linear() || !is_uniform(open_.lanes)) return false;
+    Rounding& last = roundings_.back();
+    const double factor = open_.lanes[0].scale / open_.step;
+    const double shift = open_.lanes[0].bias / open_.step;
+    if (std::abs(factor - 1) > 1e-12 || !is_whole(shift) || std::abs(last.offset + shift) > kMaxOffset) {
+      return false;
+    }
+    last.offset += static_cast<int>(std::lround(shift));
+    last.limit_to(to_whole_numbers(open_.results(), open_.step));
+    return true;
+  }
+
+  // Emitting. Afterwards the sums hold the integers of the last Quantize.
+
+  void emit_roundings() {
+    for (size_t index = 0; index < roundings_.size(); ++index) {
+      Rounding& rounding = roundings_[index];
+      if (index + 1 == roundings_.size()) {
+        rounding.offset += zero_point_;
+      } else if (const Rounding& next = roundings_[index + 1]; is_plain_sum(next)) {
+        // This rounding clamps anyway, so it can spare the sum a clamp of its own.
+        const Affine& line = next.lanes[0];
+        const Range useful = Affine{1 / line.scale, -line.bias / line.scale}(useful_range(next));
+        rounding.limit_to(to_whole_numbers({useful.min - 1, useful.max + 1}, 1));
+      }
+      make_scales_positive(rounding);
+      rounding.is_linear() ? round_in_one_step(rounding) : round_in_two_steps(rounding, index > 0);
+      sums_ = to_whole_numbers(rounding.results(), rounding.step, rounding.offset);
+    }
+    roundings_.clear();
+  }
+
+  static bool is_plain_sum(const Rounding& rounding) {
+    return rounding.residual && rounding.slope == 1 && is_uniform(rounding.lanes) &&
+           rounding.lanes[0].scale > 0;
+  }
+
+  // Beyond this range the result saturates, whatever the residual.
+  Range useful_range(const Rounding& rounding) const {
+    if (!rounding.residual) return rounding.range;
+    const Range added = representable(rounding.residual->quantization, type_of(*rounding.residual));
+    return {rounding.range.min - added.max, rounding.range.max - added.min};
+  }
+
+  IntType type_of(const Operand& operand) const { return activations_.at(operand.id).type; }
+
+  // The zero points' share of the sums joins the first pass, which must be an ADD or a REQUANT.
+  void complete_sums() {
+    if (plan_.passes.empty()) plan_.passes.push_back(uniform_pass(AluOp::kAdd, 0, lanes_));
+  }
+
+  void make_scales_positive(Rounding& rounding) {
+    if (std::ranges::none_of(rounding.lanes, [](const Affine& lane) { return lane.scale <= 0; })) return;
+    std::vector<int32_t> signs;
+    for (Affine& lane : rounding.lanes) {
+      signs.push_back(int{lane.scale > 0} - int{lane.scale < 0});
+      lane.scale = lane.scale != 0 ? std::abs(lane.scale) : rounding.step / 512;
+    }
+    complete_sums();
+    plan_.passes.push_back({.operation = AluOp::kMul, .operands = {std::move(signs)}});
+    const int64_t reach = std::max(-sums_.begin, sums_.end - 1);
+    sums_ = {-reach, reach + 1};
+  }
+
+  Rescale plan(std::vector<Affine> lanes, Span inputs, Range range, Quantization unit,
+               double tolerance) const {
     for (Affine& lane : lanes) {
       lane = {lane.scale / unit.scale, lane.bias / unit.scale + unit.zero_point};
-      require(std::isnormal(lane.scale) && lane.scale > 0 && std::isfinite(lane.bias),
-              "a scale or bias is not a usable number");
+      refuse_unless(std::isnormal(lane.scale) && lane.scale > 0 && std::isfinite(lane.bias),
+                    "a scale or bias is not a usable number");
     }
     const Span results = to_whole_numbers(range, unit.scale, unit.zero_point);
     auto planned = plan_rescale({lanes, inputs, results, unit.zero_point, tolerance}, extensions_.requantize);
     if (!planned) {
       const auto [least, most] = std::ranges::minmax(lanes, {}, &Affine::scale);
-      fail("32-bit arithmetic cannot rescale by {:.3g} to {:.3g} within 1/32 of a step", least.scale,
-           most.scale);
+      refuse("32-bit arithmetic cannot rescale by {:.3g} to {:.3g} within 1/32 of a step", least.scale,
+             most.scale);
     }
-    for (Pass& pass : planned->passes) {
+    return std::move(*planned);
+  }
+
+  // Returns the error, in units.
+  double emit(Rescale rescale, bool on_scratch = false) {
+    for (Pass& pass : rescale.passes) {
       pass.on_scratch = on_scratch;
       plan_.passes.push_back(std::move(pass));
     }
-    return planned->error;
+    return rescale.error;
   }
 
-  void quantize(std::vector<Affine> lanes, Span inputs, Range range, double tolerance) {
-    rescale(std::move(lanes), inputs, range, epilogue_.quantization, tolerance);
+  void copy_to_scratch() {
+    complete_sums();
+    plan_.passes.push_back({.kind = Pass::Kind::kCopyToScratch});
+  }
+
+  void round_in_one_step(const Rounding& rounding) {
+    Rescale rescale =
+        plan(rounding.lanes, sums_, rounding.results(), {rounding.step, rounding.offset}, kTolerance);
+    const bool ties_go_to_even = rescale.passes[0].operation == AluOp::kRequant && rescale.error == 0;
+    if (!ties_go_to_even && requantizes_with_ties(rounding)) return round_ties_to_even(rounding);
+    emit(std::move(rescale));
+  }
+
+  // Where one grid is a multiple of another, up to half of all values are ties.
+  bool requantizes_with_ties(const Rounding& rounding) const {
+    if (sums_.size() > 2 * kInt8.count() || !is_uniform(rounding.lanes)) return false;
+    const Range results = rounding.results();
+    for (int64_t sum = sums_.begin; sum < sums_.end; ++sum) {
+      const double value = rounding.lanes[0](static_cast<double>(sum));
+      if (value > results.min && value < results.max && is_whole(value / rounding.step - 0.5)) return true;
+    }
+    return false;
+  }
+
+  // y = ceil(y / 2) + floor(y / 2). The first half steps up where y becomes odd, which is to be just after a
+  // tie, and the second where y becomes even, just before one.
+  void round_ties_to_even(const Rounding& rounding) {
+    constexpr double kMargin = 0.014;  // in steps; with twice a half's tolerance, it stays within kTolerance
+    constexpr double kHalfTolerance = 0.005;
+    const double step = rounding.step;
+    const Range results = to_range(to_whole_numbers(rounding.results(), step));
+    const auto half = [&](double side, int offset) {
+      const auto bound = [&](double y) { return 2 * step * std::round(y / 2 + side / 4); };
+      const Affine line = rounding.lanes[0].then({1, side * (0.5 - kMargin) * step});
+      return plan(std::vector(lanes_, line), sums_, {bound(results.min), bound(results.max)},
+                  {2 * step, offset}, kHalfTolerance);
+    };
+    copy_to_scratch();
+    emit(half(1, rounding.offset));
+    emit(half(-1, 0), true);
+    plan_.passes.push_back({.kind = Pass::Kind::kAddScratch});
   }
 
   // The sums go to a fine unit first, where the two slopes and the residual can be added up, and then to the
   // output's. The residual's scale is a whole number of that unit, so it joins without error.
-  void in_two_stages() {
-    const int branches = slope_ == 1 ? 1 : 2;
-    const Operand residual = epilogue_.residual.value_or(Operand{.quantization = {0, 0}});
-    const int64_t multiple = epilogue_.residual ? plan_residual(residual, branches) : 0;
-    const double unit = multiple != 0 ? residual.quantization.scale / multiple : step_ / kFineUnitsPerStep;
-    const double tolerance = kInnerTolerance * step_ / unit / branches - 0.5;
+  void round_in_two_steps(const Rounding& rounding, bool follows_a_rounding) {
+    const double step = rounding.step;
+    const int branches = rounding.slope == 1 ? 1 : 2;
+    const Quantization addend = rounding.residual ? rounding.residual->quantization : Quantization{0, 0};
+    const int64_t multiple = rounding.residual ? plan_residual(*rounding.residual, step, branches) : 0;
+    const double unit = multiple != 0 ? addend.scale / multiple : step / kFineUnitsPerStep;
+    const double tolerance = kInnerTolerance * step / unit / branches - 0.5;
 
-    // Beyond this range the result saturates, whatever the residual.
-    const Range added = representable(residual.quantization);
-    const Range useful{result_range_.min - added.max - unit, result_range_.max - added.min + unit};
-    Range reached = clamp_.clamped(useful);
-    double error = 0;
-    if (const double step = epilogue_.rounding_step; step != 0) {
-      const Range kept = clamp_.clamped({useful.min - step, useful.max + step});
-      rescale(stencil_.affine, stencil_.sum_range, kept, {step}, kTolerance);
-      reached = {kept.min - step - step_, kept.max + step + step_};  // So wide that it takes no clamping.
-      error = 0.5 + rescale(std::vector(lanes(), Affine{step}), to_whole_numbers(kept, step), reached, {unit},
-                            tolerance);
-    } else if (branches == 1) {
-      error = 0.5 + rescale(stencil_.affine, stencil_.sum_range, reached, {unit}, tolerance);
-    } else {
-      const double reach = std::max(-useful.min, useful.max);
+    Range reached = useful_range(rounding);
+    reached = {reached.min - unit, reached.max + unit};
+    double error = 0.5 * branches;
+    if (branches == 2) {
+      const double reach = std::max(-reached.min, reached.max);
       reached = {-reach, reach};
-      error = 1 + apply_slopes(reach, unit, tolerance);
+      error += apply_slopes(rounding, reach, unit, tolerance);
+    } else {
+      if (follows_a_rounding && is_plain_sum(rounding)) {
+        // So wide that it takes no clamping.
+        reached = rounding.lanes[0](to_range({sums_.begin - 1, sums_.end + 1}));
+        reached = {reached.min - step, reached.max + step};
+      }
+      reached = rounding.clamp.clamped(reached);
+      error += emit(plan(rounding.lanes, sums_, reached, {unit}, tolerance));
     }
     for (int64_t pass = 0; multiple != 0 && pass < multiple / plan_.residual->uniform_weight; ++pass) {
       plan_.passes.push_back({.kind = Pass::Kind::kAddResidual});
     }
 
     const Span inner = to_whole_numbers(reached, unit);
-    const Span sums{inner.begin - 128 * std::abs(multiple), inner.end + 128 * std::abs(multiple)};
-    const Affine real{unit, -residual.quantization.zero_point * residual.quantization.scale};
-    quantize(std::vector(lanes(), real), sums, result_range_, kTolerance - error * unit / step_);
+    const int64_t added = multiple != 0 ? -type_of(*rounding.residual).min() * std::abs(multiple) : 0;
+    emit(plan(std::vector(lanes_, Affine{unit, dequantization(addend).bias}),
+              {inner.begin - added, inner.end + added}, rounding.range, {step, rounding.offset},
+              kTolerance - error * unit / step));
   }
 
-  // Returns the units in one step of the residual. An int8 weight gives up to 127; more take further passes.
-  int64_t plan_residual(const Operand& residual, int branches) {
-    const double steps = std::abs(residual.quantization.scale) / step_;
-    const double passes = std::ceil(steps * kCoarsestUnitsPerStep * branches / 127);
-    require(passes >= 1 && passes <= kMaxResidualPasses, "the addend's scale is {:.3g} times the sum's",
-            steps);
-    const double weight = std::min(std::ceil(steps * kFineUnitsPerStep), 127.0);
-    const int64_t channels = stencil_.output.channels;
+  // Returns the units in one step of the residual. One weight gives up to 127; more take further passes.
+  int64_t plan_residual(const Operand& residual, double step, int branches) {
+    constexpr auto kLargestWeight = static_cast<double>(kInt8.max());
+    const double steps = std::abs(residual.quantization.scale) / step;
+    const double passes = std::ceil(steps * kCoarsestUnitsPerStep * branches / kLargestWeight);
+    refuse_unless(passes >= 1 && passes <= kMaxResidualPasses, "the addend's scale is {:.3g} times the sum's",
+                  steps);
+    const double weight = std::min(std::ceil(steps * kFineUnitsPerStep), kLargestWeight);
     plan_.residual = {
         .input = residual.id,
-        .input_channels = channels,
-        .outputs = {0, channels},
+        .input_channels = channels_,
+        .outputs = {0, channels_},
         .uniform_weight = static_cast<int8_t>(std::copysign(weight, residual.quantization.scale))};
     return plan_.residual->uniform_weight * static_cast<int64_t>(passes);
   }
 
   // leaky(x) = max(x, 0) + slope * min(x, 0), with the second part worked out in a copy of the sums.
-  double apply_slopes(double reach, double unit, double tolerance) {
-    plan_.passes.push_back(uniform_pass(AluOp::kAdd, 0, lanes()));
-    plan_.passes.push_back({.kind = Pass::Kind::kCopyToScratch});
-    double error =
-        rescale(stencil_.affine, stencil_.sum_range, clamp_.clamped({0, reach}), {unit}, tolerance);
-    const double slope = std::abs(slope_);
-    error += rescale(stencil_.affine, stencil_.sum_range, clamp_.clamped({-reach / slope, 0}), {unit / slope},
-                     tolerance, true);
-    if (slope_ < 0) plan_.passes.emplace_back(uniform_pass(AluOp::kMul, -1, lanes())).on_scratch = true;
+  double apply_slopes(const Rounding& rounding, double reach, double unit, double tolerance) {
+    const double slope = std::abs(rounding.slope);
+    const auto side = [&](Range range, double side_unit) {
+      return plan(rounding.lanes, sums_, rounding.clamp.clamped(range), {side_unit}, tolerance);
+    };
+    copy_to_scratch();
+    double error = emit(side({0, reach}, unit));
+    error += emit(side({-reach / slope, 0}, unit / slope), true);
+    if (rounding.slope < 0)
+      plan_.passes.emplace_back(uniform_pass(AluOp::kMul, -1, lanes_)).on_scratch = true;
     plan_.passes.push_back({.kind = Pass::Kind::kAddScratch});
     return error;
   }
 
-  void look_up() {
-    require(extensions_.lookup, "it needs a table, and the config lacks the lookup extension");
-    plan_.table = epilogue_.table;
-    std::ranges::rotate(*plan_.table, plan_.table->begin() + 128);
-    plan_.passes.push_back({.operation = AluOp::kLookup});
-  }
-
   Extensions extensions_;
-  const Stencil& stencil_;
-  const Epilogue& epilogue_;
-  double step_;
-  Range result_range_;
-  Range clamp_;
-  double slope_;
+  const std::vector<Activation>& activations_;
+  int64_t channels_;
+  size_t lanes_;
+  Span sums_;                        // what ACC may hold after the passes so far
+  std::vector<Rounding> roundings_;  // gathered, and not yet emitted
+  Rounding open_;                    // the stages since the last Quantize or Lookup
+  int zero_point_ = 0;               // of the last Quantize
+  bool has_residual_ = false;
   EpiloguePlan plan_;
 };
 
@@ -162,8 +368,9 @@ class Planner {
 
 bool EpiloguePlan::uses_scratch() const { return std::ranges::any_of(passes, &Pass::on_scratch); }
 
-EpiloguePlan plan_epilogue(const Extensions& extensions, const Stencil& stencil, const Epilogue& epilogue) {
-  return Planner(extensions, stencil, epilogue).run();
+EpiloguePlan plan_epilogue(const Extensions& extensions, const std::vector<Activation>& activations,
+                           const Stencil& stencil, const std::vector<Stage>& stages) {
+  return Planner(extensions, activations, stencil).run(stages);
 }
 
 }  // namespace vtakit::accel

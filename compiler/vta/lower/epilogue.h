@@ -1,5 +1,7 @@
-// Plans the passes that take a stencil's sums to the layer's int8 results.
+// Plans the passes that take a stencil's sums to the layer's results.
 #pragma once
+
+#include <array>
 
 #include "compiler/vta/lower/rescale.h"
 
@@ -14,7 +16,8 @@ struct EpiloguePlan {
   bool uses_scratch() const;
 };
 
-// Fails with the reason if no passes keep the arithmetic contract. Of the config, only the extensions count.
-EpiloguePlan plan_epilogue(const Extensions& extensions, const Stencil& stencil, const Epilogue& epilogue);
+// Refuses if no passes keep the arithmetic contract. Of the config, only the extensions count.
+EpiloguePlan plan_epilogue(const Extensions& extensions, const std::vector<Activation>& activations,
+                           const Stencil& stencil, const std::vector<Stage>& stages);
 
 }  // namespace vtakit::accel

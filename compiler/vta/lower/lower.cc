@@ -4,7 +4,7 @@
 #include <numeric>
 #include <set>
 
-#include "support/error.h"
+#include "compiler/vta/ir/refusal.h"
 #include "support/integers.h"
 
 namespace vtakit::accel {
@@ -13,7 +13,8 @@ namespace {
 // Weighted sums are all taken to reach this far, so that how they are rescaled, and so how they round, cannot
 // depend on how a config packs the weights. A bias as large again still fits 32 bits.
 constexpr int64_t kSumLimit = 1'000'000'000;
-constexpr int64_t kLargestInput = 255;
+// The array multiplies 8-bit integers. Less a zero point, each may be this large.
+constexpr int64_t kLargestInput = kInt8.count() - 1;
 // Planning takes time and memory for each tap, and for each phase of a transposed convolution.
 constexpr int64_t kMaxWindowTaps = 1 << 24;
 constexpr int64_t kMaxEnlargement = 512;
@@ -58,7 +59,7 @@ std::vector<Axis> transposed_phases(const Window& window, Extent input, Extent o
 
 // Takes from `rest` as much as an int8 holds.
 int8_t take_int8(int& rest) {
-  const int part = std::clamp(rest, -128, 127);
+  const int part = std::clamp<int>(rest, kInt8.min(), kInt8.max());
   rest -= part;
   return static_cast<int8_t>(part);
 }
@@ -89,7 +90,8 @@ std::vector<std::shared_ptr<const int8_t>> weight_planes(const Conv& conv) {
 // The largest sum of one output channel's weight magnitudes; it is only counted where it could matter.
 int64_t weight_magnitude(const Conv& conv) {
   const auto per_channel = static_cast<int64_t>(conv.weights.size() / conv.weight_quantization.size());
-  if (per_channel * 255 * kLargestInput <= kSumLimit) return per_channel * 255;
+  const int64_t bound = per_channel * (conv.weights.type().count() - 1);
+  if (bound * kLargestInput <= kSumLimit) return bound;
   std::vector<int64_t> sums(conv.weight_quantization.size());
   for (int64_t index = 0; index < conv.weights.size(); ++index) {
     const int64_t channel = index / per_channel;
@@ -99,8 +101,9 @@ int64_t weight_magnitude(const Conv& conv) {
 }
 
 Span checked_sum_range(int64_t weight_magnitude) {
-  require(weight_magnitude * kLargestInput <= kSumLimit, "its sums could reach {}, past the accumulators' {}",
-          weight_magnitude * kLargestInput, kSumLimit);
+  refuse_unless(weight_magnitude * kLargestInput <= kSumLimit,
+                "its sums could reach {}, past the accumulators' {}", weight_magnitude * kLargestInput,
+                kSumLimit);
   return {-kSumLimit, kSumLimit + 1};
 }
 
@@ -113,7 +116,9 @@ class Lowering {
   }
 
   Stencil run() && {
-    std::visit([this](const auto& operation) { lower(operation); }, layer_.operation);
+    for (const ActivationId id : activations_read(layer_)) require_native(activations_.at(id).type);
+    require_native(stencil_.output.type);
+    std::visit([this](const auto& core) { lower(core); }, layer_.core);
     flatten_if_pointwise();
     return std::move(stencil_);
   }
@@ -122,9 +127,18 @@ class Lowering {
   int64_t channels() const { return stencil_.output.channels; }
   Quantization input_quantization() const { return layer_.inputs[0].quantization; }
 
+  static void require_native(IntType type) {
+    if (type != kInt8) refuse("it has a tensor of {}, but the accelerator computes on i8", to_string(type));
+  }
+
+  // What an input less its zero point may be.
+  static Span centred_range(IntType type, int zero_point) {
+    return {type.min() - zero_point, type.max() - zero_point + 1};
+  }
+
   void slide(const Window& window) {
-    require(window.kernel.area() <= kMaxWindowTaps, "its window has {} taps, past the accelerator's {}",
-            window.kernel.area(), kMaxWindowTaps);
+    refuse_unless(window.kernel.area() <= kMaxWindowTaps, "its window has {} taps, past the accelerator's {}",
+                  window.kernel.area(), kMaxWindowTaps);
     stencil_.kernel = window.kernel;
     stencil_.rows = {sliding_axis(window, input_.size, stencil_.output.size, &Extent::y)};
     stencil_.columns = {sliding_axis(window, input_.size, stencil_.output.size, &Extent::x)};
@@ -132,8 +146,8 @@ class Lowering {
 
   void scatter(const Window& window) {
     const int64_t factor = std::max(window.stride.y, window.stride.x);
-    require(factor <= kMaxEnlargement, "it enlarges {} times, past the accelerator's {}", factor,
-            kMaxEnlargement);
+    refuse_unless(factor <= kMaxEnlargement, "it enlarges {} times, past the accelerator's {}", factor,
+                  kMaxEnlargement);
     stencil_.kernel = window.kernel;
     stencil_.rows = transposed_phases(window, input_.size, stencil_.output.size, &Extent::y);
     stencil_.columns = transposed_phases(window, input_.size, stencil_.output.size, &Extent::x);
@@ -157,6 +171,7 @@ class Lowering {
   }
 
   void lower(const Conv& conv) {
+    require_native(conv.weights.type());
     conv.transposed ? scatter(conv.window) : slide(conv.window);
     for (const auto& plane : weight_planes(conv)) {
       stencil_.terms.emplace_back(weighted(conv.groups)).weights = plane;
@@ -165,7 +180,7 @@ class Lowering {
     for (int64_t channel = 0; channel < channels(); ++channel) {
       const double scale = std::abs(conv.weight_quantization.at(channel).scale) * input_quantization().scale;
       // A channel with no scale has no weights left either: any scale that is easy to apply will do.
-      stencil_.affine.push_back({scale > 0 ? scale : layer_.epilogue.quantization.scale / 512,
+      stencil_.affine.push_back({scale > 0 ? scale : first_rounding(layer_).quantization.scale / 512,
                                  conv.bias.empty() ? 0 : conv.bias.at(channel)});
     }
   }
@@ -179,7 +194,7 @@ class Lowering {
       stencil_.terms.emplace_back(term).uniform_weight = take_int8(rest);
     }
     if (input_quantization().zero_point != 0) stencil_.runtime_corrections = matmul.corrections;
-    stencil_.sum_range = checked_sum_range(input_.channels * 255);
+    stencil_.sum_range = checked_sum_range(input_.channels * kLargestInput);
     stencil_.affine.assign(channels(),
                            {input_quantization().scale * matmul.packed_matrix.quantization.scale});
   }
@@ -191,7 +206,7 @@ class Lowering {
     if (pool.kind == Pool::Kind::kMax) {
       stencil_.maximum = true;
       stencil_.terms[0].zero_point = 0;
-      stencil_.sum_range = {-128, 128};
+      stencil_.sum_range = centred_range(input_.type, 0);
       stencil_.affine.assign(channels(), {scale, -zero_point * scale});
       return;
     }
@@ -206,22 +221,25 @@ class Lowering {
     for (const int64_t rows : tap_counts(stencil_.rows[0], pool.pad_after.y)) {
       for (const int64_t columns : column_counts) divisors.insert(rows * columns);
     }
-    require(!divisors.contains(0), "one of its windows lies wholly in the padding, and so has no average");
+    refuse_unless(!divisors.contains(0),
+                  "one of its windows lies wholly in the padding, and so has no average");
     stencil_.divisors.assign(divisors.begin(), divisors.end());
     for (const int64_t divisor : divisors) {
       stencil_.affine.insert(stencil_.affine.end(), channels(), {scale / static_cast<double>(divisor)});
     }
     const int64_t taps = pool.window.kernel.area();
     checked_sum_range(taps);
-    stencil_.sum_range = {taps * (-128 - zero_point), taps * (127 - zero_point) + 1};
+    const Span inputs = centred_range(input_.type, zero_point);
+    stencil_.sum_range = {taps * inputs.begin, taps * (inputs.end - 1) + 1};
   }
 
   void lower(const Concat& /*concat*/) {
     for (const Operand& operand : layer_.inputs) {
       const Term& term = stencil_.terms.emplace_back(identity(operand, std::ssize(stencil_.affine)));
       stencil_.affine.insert(stencil_.affine.end(), term.input_channels, {operand.quantization.scale});
-      stencil_.sum_range = {std::min<int64_t>(stencil_.sum_range.begin, -128 - term.zero_point),
-                            std::max<int64_t>(stencil_.sum_range.end, 128 - term.zero_point)};
+      const Span inputs = centred_range(activations_.at(operand.id).type, term.zero_point);
+      stencil_.sum_range = {std::min(stencil_.sum_range.begin, inputs.begin),
+                            std::max(stencil_.sum_range.end, inputs.end)};
     }
   }
 
@@ -238,7 +256,7 @@ class Lowering {
     if (!is_identity(stencil_.rows) || !is_identity(stencil_.columns) || stencil_.terms[0].runtime_weights)
       return;
     const int64_t pixels = stencil_.output.pixels();
-    stencil_.output = {1, {pixels, 1}, channels()};
+    stencil_.output = {1, {pixels, 1}, channels(), stencil_.output.type};
     stencil_.rows = {{.inputs = pixels, .outputs = pixels}};
     stencil_.columns = {{}};
   }

@@ -1,11 +1,11 @@
-// Each operation of layer.h as a Stencil.
+// Each core of layer.h as a Stencil.
 #pragma once
 
 #include "compiler/vta/lower/stencil.h"
 
 namespace vtakit::accel {
 
-// Fails with the reason if the sums could overflow. The stencil may refer to the layer's weights.
+// Refuses if the sums could overflow. The stencil may refer to the layer's weights.
 Stencil to_stencil(const std::vector<Activation>& activations, const Layer& layer);
 
 }  // namespace vtakit::accel

@@ -108,12 +108,6 @@ struct Term {
   Span inputs_of(Span output_channels) const;
 };
 
-// real = scale * sum + bias
-struct Affine {
-  double scale = 1;
-  double bias = 0;
-};
-
 struct Stencil {
   Activation output;
   Extent kernel;
@@ -128,7 +122,7 @@ struct Stencil {
   Span sum_range;
   // An average's tap counts, ascending. Empty for all else.
   std::vector<int64_t> divisors;
-  std::vector<Affine> affine;  // [divisor, if any][channel]
+  std::vector<Affine> affine;  // from a sum to its real value: [divisor, if any][channel]
 };
 
 }  // namespace vtakit::accel

@@ -1,7 +1,7 @@
 #include "compiler/vta/lower/strategies.h"
 
+#include "compiler/vta/ir/refusal.h"
 #include "compiler/vta/lower/lower.h"
-#include "support/error.h"
 #include "support/text.h"
 
 namespace vtakit::accel {
@@ -15,7 +15,7 @@ struct Subject {
 
   template <typename Operation>
   const Operation* as() const {
-    return std::get_if<Operation>(&layer.operation);
+    return std::get_if<Operation>(&layer.core);
   }
   const Conv* forward_conv() const {
     return as<Conv>() != nullptr && !as<Conv>()->transposed ? as<Conv>() : nullptr;
@@ -98,10 +98,10 @@ const Strategy& choose(const Subject& subject, std::string_view pinned) {
     const Objection objection = strategy.objection(subject);
     if (pinned.empty() && objection == nullptr) return strategy;
     if (strategy.name != pinned) continue;
-    if (objection != nullptr) fail("the strategy {} does not apply: {}", pinned, objection);
+    if (objection != nullptr) refuse("the strategy {} does not apply: {}", pinned, objection);
     return strategy;
   }
-  fail("there is no strategy \"{}\"; the choices are {}", pinned, join(strategy_names(), ", "));
+  refuse("there is no strategy \"{}\"; the choices are {}", pinned, join(strategy_names(), ", "));
 }
 
 void use_vectors_if_diagonal(const Config& config, Term& term) {
@@ -121,17 +121,17 @@ std::vector<std::string> strategy_names() {
 LayerPlan plan_layer(const Config& config, const std::vector<Activation>& activations, const Layer& layer,
                      std::string_view pinned) {
   const Subject subject{config, layer, activations.at(layer.inputs.at(0).id), activations.at(layer.output)};
-  require(subject.input.pixels() * subject.input.channels > 0 &&
-              subject.output.pixels() * subject.output.channels > 0,
-          "it has no elements");
-  require(subject.as<MatMul>() == nullptr || config.batch() == 1,
-          "its right side is packed for each sample, but the {} batch rows share their weights",
-          config.batch());
+  refuse_unless(subject.input.pixels() * subject.input.channels > 0 &&
+                    subject.output.pixels() * subject.output.channels > 0,
+                "it has no elements");
+  refuse_unless(subject.as<MatMul>() == nullptr || config.batch() == 1,
+                "its right side is packed for each sample, but the {} batch rows share their weights",
+                config.batch());
   const Strategy& strategy = choose(subject, pinned);
 
   LayerPlan plan{
       .strategy = strategy.name, .stencil = to_stencil(activations, layer), .output = layer.output};
-  plan.epilogue = plan_epilogue(config.extensions, plan.stencil, layer.epilogue);
+  plan.epilogue = plan_epilogue(config.extensions, activations, plan.stencil, layer.stages);
   if (strategy.prefers_vectors) {
     for (Term& term : plan.stencil.terms) use_vectors_if_diagonal(config, term);
   }

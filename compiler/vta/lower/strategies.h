@@ -21,7 +21,7 @@ struct LayerPlan {
 // In order of preference.
 std::vector<std::string> strategy_names();
 
-// Takes the strategy named `pinned`, or else the first that applies. Fails with the reason if there is none.
+// Takes the strategy named `pinned`, or else the first that applies. Refuses if there is none.
 LayerPlan plan_layer(const Config& config, const std::vector<Activation>& activations, const Layer& layer,
                      std::string_view pinned = {});
 

@@ -1,6 +1,6 @@
 #include "compiler/vta/schedule/buffers.h"
 
-#include "support/error.h"
+#include "compiler/vta/ir/refusal.h"
 #include "support/integers.h"
 
 namespace vtakit::accel {
@@ -149,12 +149,12 @@ void check_schedule(const Workload& workload, const Schedule& schedule) {
   for (const Memory memory : kBuffers) {
     const int64_t demand = sizes.demand(memory, bounded);
     if (demand <= capacity(workload.config(), memory)) continue;
-    fail("it needs {} elements of the {} buffer ({}), which holds {}", demand, name_of(memory),
-         describe_demand(memory, bounded, sizes), capacity(workload.config(), memory));
+    refuse("it needs {} elements of the {} buffer ({}), which holds {}", demand, name_of(memory),
+           describe_demand(memory, bounded, sizes), capacity(workload.config(), memory));
   }
-  require(excess.empty(), "{}", excess);
+  refuse_unless(excess.empty(), "{}", excess);
   const std::string_view rule = broken_rule(workload, schedule, sizes);
-  require(rule.empty(), "{}", rule);
+  refuse_unless(rule.empty(), "{}", rule);
 }
 
 Schedule smallest_schedule(const Workload& workload) {

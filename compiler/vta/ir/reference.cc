@@ -1,9 +1,9 @@
-#include "compiler/accel/reference.h"
+#include "compiler/vta/ir/reference.h"
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
-#include "compiler/vta/lower/packing.h"
 #include "support/error.h"
 #include "support/integers.h"
 
@@ -19,14 +19,15 @@ struct Position {
 // One sample's packed activation, read by position.
 class Pixels {
  public:
-  Pixels(const Config& config, const Activation& shape, std::span<const int8_t> stored,
-         Quantization quantization)
+  Pixels(const Activation& shape, std::span<const int8_t> stored, Quantization quantization)
       : shape_(shape),
-        pixel_bytes_(packed_channels(config, shape.channels)),
+        pixel_bytes_(std::ssize(stored) / shape.pixels()),
         stored_(stored),
         quantization_(quantization) {
-    require(std::ssize(stored) == shape.pixels() * pixel_bytes_, "{} bytes are not {} packed pixels of {}",
-            stored.size(), shape.pixels(), pixel_bytes_);
+    require(shape.type == kInt8, "a tensor of {} has no packed form", to_string(shape.type));
+    require(pixel_bytes_ >= shape.channels && std::ssize(stored) % shape.pixels() == 0,
+            "{} bytes are not {} packed pixels of {} channels", stored.size(), shape.pixels(),
+            shape.channels);
   }
 
   const Activation& shape() const { return shape_; }
@@ -56,13 +57,13 @@ struct Context {
   const PackedValues& values;
 
   Pixels image(const Operand& operand) const {
-    return {config, activations[operand.id], values(operand.id), operand.quantization};
+    return {activations[operand.id], values(operand.id), operand.quantization};
   }
   Pixels input() const { return image(layer.inputs.front()); }
   const Activation& output() const { return activations[layer.output]; }
 };
 
-// Writes an operation's real result for each channel of one output pixel.
+// Writes a core's real result for each channel of one output pixel.
 using PixelFunction = std::function<void(Position, std::span<double> channels)>;
 
 int16_t centred(int8_t stored, const Quantization& quantization) {
@@ -202,36 +203,31 @@ PixelFunction define(const Upsample& upsample, const Context& context) {
   };
 }
 
-double clamp_to(const Range& range, double value) { return std::min(std::max(value, range.min), range.max); }
+// How well the stages explain a stored element.
+struct Explanation {
+  double error = 0;  // in steps: the worst of the roundings on the way
+  double exact = 0;  // the last stage's result, not rounded
+};
 
-// The epilogue up to its last rounding. Near a tie an inner rounding may go either way, so there are two
-// values.
-std::array<double, 2> exact_stored_values(const Epilogue& epilogue, double result, double residual) {
-  double inner = clamp_to(epilogue.clamp, result);
-  if (inner < 0) inner *= epilogue.negative_slope;
-  std::array values{inner, inner};
-  if (const double step = epilogue.rounding_step; step != 0) {
-    values = {step * std::ceil(inner / step - kErrorBound), step * std::floor(inner / step + kErrorBound)};
-  }
-  for (double& value : values) {
-    value = clamp_to(epilogue.final_clamp, value + residual);
-    value = clamp_to({-128, 127}, value / epilogue.quantization.scale + epilogue.quantization.zero_point);
-  }
-  return values;
-}
+// Near a tie a rounding may go either way. This takes the nearest, unless only the other leads to `stored`.
+Explanation explain(std::span<const Stage> stages, double value, const Element& element, double stored) {
+  for (size_t index = 0; index < stages.size(); ++index) {
+    value = evaluate(stages[index], value, element);
+    if (std::isnan(value)) return {Range{}.max, value};
+    if (index + 1 == stages.size() || !std::holds_alternative<Quantize>(stages[index])) continue;
 
-// With a table, the error of the nearest rounding that the table maps to `stored`.
-double error_in_steps(const Epilogue& epilogue, double exact, int8_t stored) {
-  if (std::isnan(exact)) return Range{}.max;
-  if (!epilogue.table) return std::abs(stored - exact);
-  const auto maps_to_stored = [&](int rounded) { return (*epilogue.table)[rounded + 128] == stored; };
-  const auto nearest = static_cast<int>(std::lround(exact));
-  if (maps_to_stored(nearest)) return std::abs(nearest - exact);
-  double error = Range{}.max;
-  for (int rounded = -128; rounded <= 127; ++rounded) {
-    if (maps_to_stored(rounded)) error = std::min(error, std::abs(rounded - exact));
+    const auto by_way_of = [&](double rounded) {
+      Explanation rest = explain(stages.subspan(index + 1), rounded, element, stored);
+      rest.error = std::max(rest.error, std::abs(rounded - value));
+      return rest;
+    };
+    const double nearest = std::round(value);
+    const double other = nearest + (value > nearest ? 1 : -1);
+    const Explanation first = by_way_of(nearest);
+    if (first.error <= kErrorBound || std::abs(other - value) > kErrorBound) return first;
+    return std::ranges::min(first, by_way_of(other), {}, &Explanation::error);
   }
-  return error;
+  return {std::abs(stored - value), value};
 }
 
 }  // namespace
@@ -240,33 +236,35 @@ Verdict check_layer(const Config& config, const std::vector<Activation>& activat
                     const PackedValues& values) {
   const Context context{config, activations, layer, values};
   const PixelFunction compute =
-      std::visit([&](const auto& operation) { return define(operation, context); }, layer.operation);
-  const Epilogue& epilogue = layer.epilogue;
-  const Pixels output = context.image({layer.output, epilogue.quantization});
-  std::optional<Pixels> residual;
-  if (epilogue.residual) residual = context.image(*epilogue.residual);
+      std::visit([&](const auto& core) { return define(core, context); }, layer.core);
+  const Pixels output = context.image({layer.output});
+
+  Position at;
+  Element element;
+  std::map<const Operand*, Pixels> addends;
+  element.read = [&](const Operand& operand) {
+    auto found = addends.find(&operand);
+    if (found == addends.end()) found = addends.emplace(&operand, context.image(operand)).first;
+    return found->second.real(at, element.channel);
+  };
 
   Verdict verdict;
   const Activation& shape = output.shape();
   std::vector<double> result(shape.channels);
   for (int64_t pixel = 0; pixel < shape.pixels(); ++pixel) {
-    const Position at{pixel / shape.size.area(), pixel / shape.size.x % shape.size.y, pixel % shape.size.x};
+    at = {pixel / shape.size.area(), pixel / shape.size.x % shape.size.y, pixel % shape.size.x};
     compute(at, result);
-    for (int64_t c = 0; c < shape.channels; ++c) {
-      const auto [low, high] = exact_stored_values(epilogue, result[c], residual ? residual->real(at, c) : 0);
-      const int8_t stored = output.pixel(at)[c];
-      const bool high_is_nearer =
-          high != low && error_in_steps(epilogue, high, stored) < error_in_steps(epilogue, low, stored);
-      const double exact = high_is_nearer ? high : low;
-      const double error = error_in_steps(epilogue, exact, stored);
+    for (element.channel = 0; element.channel < shape.channels; ++element.channel) {
+      const int8_t stored = output.pixel(at)[element.channel];
+      const auto [error, exact] = explain(layer.stages, result[element.channel], element, stored);
       if (error <= verdict.worst_error) continue;
       verdict.worst_error = error;
       if (error <= kErrorBound) continue;
       verdict.failure = fmt::format(
-          "image {}, row {}, column {}, channel {} holds {}, but the exact result{} is {:.3f}: {:.3f} steps "
-          "away, where {} are allowed",
-          at.image, at.y, at.x, c, int{stored}, epilogue.table ? " ahead of the table" : "", exact, error,
-          kErrorBound);
+          "image {}, row {}, column {}, channel {} holds {}, but the exact result is {:.3f}: {:.3f} steps "
+          "away, "
+          "where {} are allowed",
+          at.image, at.y, at.x, element.channel, int{stored}, exact, error, kErrorBound);
     }
   }
   return verdict;

@@ -11,14 +11,15 @@
 
 namespace vtakit::accel {
 
-// The arithmetic contract: how far, in quantisation steps, a result may be from the exact, clamped value.
+// The arithmetic contract: how far, in quantisation steps, each rounding may be from the exact, clamped
+// value.
 inline constexpr double kErrorBound = 0.5 + 1.0 / 32;
 
 // One sample's packed bytes for each activation.
 using PackedValues = std::function<std::span<const int8_t>(ActivationId)>;
 
 struct Verdict {
-  double worst_error = 0;              // in steps; ahead of the table, if there is one
+  double worst_error = 0;              // in steps, of any one rounding
   std::optional<std::string> failure;  // names the worst element, if it is past the bound
 };
 

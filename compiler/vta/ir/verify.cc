@@ -1,0 +1,166 @@
+#include "compiler/vta/ir/verify.h"
+
+#include <cmath>
+#include <set>
+
+#include "support/error.h"
+
+namespace vtakit::accel {
+namespace {
+
+void verify_type(IntType type) {
+  require(type.bits >= 1 && type.bits <= 32, "an integer type has {} bits", type.bits);
+}
+
+void verify_window(const Window& window) {
+  for (const Extent extent : {window.kernel, window.stride, window.dilation}) {
+    require(extent.y > 0 && extent.x > 0, "its window has a size or a step of {}x{}", extent.y, extent.x);
+  }
+}
+
+bool same_pixels(const Activation& a, const Activation& b) {
+  return a.images == b.images && a.size == b.size;
+}
+
+class LayerVerifier {
+ public:
+  LayerVerifier(const std::vector<Activation>& activations, const Layer& layer)
+      : activations_(activations), layer_(layer), output_(activations[layer.output]) {}
+
+  void run() {
+    require(
+        layer_.inputs.size() == 1 || (!layer_.inputs.empty() && std::holds_alternative<Concat>(layer_.core)),
+        "it has {} inputs", layer_.inputs.size());
+    require(input().images == output_.images, "it makes {} images of {}", output_.images, input().images);
+    std::visit([this](const auto& core) { check_core(core); }, layer_.core);
+    for (const Stage& stage : layer_.stages) std::visit([this](const auto& it) { check_stage(it); }, stage);
+    require(type_ == output_.type, "its stages end in {}, but its output is {}", held(),
+            to_string(output_.type));
+  }
+
+ private:
+  const Activation& input() const { return activations_[layer_.inputs[0].id]; }
+
+  void require_channels(int64_t channels, std::string_view what) const {
+    require(channels == output_.channels, "it has {} {} for {} channels", channels, what, output_.channels);
+  }
+
+  void check_core(const Conv& conv) const {
+    verify_window(conv.window);
+    verify_type(conv.weights.type());
+    require(conv.groups > 0 && input().channels % conv.groups == 0 && output_.channels % conv.groups == 0,
+            "{} groups do not divide {} inputs and {} outputs", conv.groups, input().channels,
+            output_.channels);
+    require_channels(std::ssize(conv.weight_quantization), "weight scales");
+    require_channels(std::ssize(conv.bias), "biases");
+    // As reals, since a damaged file's sizes could overflow.
+    const double expected = static_cast<double>(conv.window.kernel.y) * conv.window.kernel.x *
+                            output_.channels * input().channels / conv.groups;
+    require(conv.weights.size() == expected, "it has {} weights, not {}", conv.weights.size(), expected);
+  }
+
+  void check_core(const MatMul& /*product*/) const {
+    require(same_pixels(input(), output_), "its output has other rows than its input");
+  }
+
+  void check_core(const Pool& pool) const {
+    verify_window(pool.window);
+    require_channels(input().channels, "input channels");
+  }
+
+  void check_core(const Concat& /*concat*/) const {
+    int64_t channels = 0;
+    for (const Operand& part : layer_.inputs) {
+      require(same_pixels(activations_[part.id], output_), "%{} has other pixels than the output", part.id);
+      channels += activations_[part.id].channels;
+    }
+    require_channels(channels, "input channels");
+  }
+
+  void check_core(const Upsample& upsample) const {
+    verify_window({.kernel = upsample.factor});
+    require_channels(input().channels, "input channels");
+    require(output_.size.y / upsample.factor.y == input().size.y &&
+                output_.size.x / upsample.factor.x == input().size.x,
+            "its output is not {}x{} times its input", upsample.factor.y, upsample.factor.x);
+  }
+
+  std::string held() const { return type_ ? to_string(*type_) : "real numbers"; }
+  void require_real() const { require(!type_, "a stage that takes real numbers is given {}", held()); }
+
+  // A stage takes real numbers to real numbers, unless it has an overload here. One that has constants for
+  // each channel calls them `channels`.
+  template <typename RealStage>
+  void check_stage(const RealStage& stage) const {
+    require_real();
+    if constexpr (requires { stage.channels; }) require_channels(std::ssize(stage.channels), "constants");
+  }
+
+  void check_stage(const Residual& residual) const {
+    require_real();
+    const Activation& addend = activations_[residual.addend.id];
+    require(same_pixels(addend, output_) && addend.channels == output_.channels,
+            "its residual %{} has another shape than its output", residual.addend.id);
+  }
+
+  void check_stage(const Quantize& quantize) {
+    require_real();
+    verify_type(quantize.type);
+    const double scale = quantize.quantization.scale;
+    require(std::isfinite(scale) && scale > 0, "it quantises with the scale {}", scale);
+    type_ = quantize.type;
+  }
+
+  void check_stage(const Dequantize& /*dequantize*/) {
+    require(type_.has_value(), "it dequantises real numbers");
+    type_.reset();
+  }
+
+  void check_stage(const Lookup& lookup) {
+    require(type_ == lookup.index_type, "a table for {} is given {}", to_string(lookup.index_type), held());
+    require(std::ssize(lookup.entries) == type_->count(), "a table for {} has {} entries", held(),
+            lookup.entries.size());
+    verify_type(lookup.type);
+    type_ = lookup.type;
+    for (const int32_t entry : lookup.entries) {
+      if (entry < type_->min() || entry > type_->max()) fail("a table of {} holds {}", held(), entry);
+    }
+  }
+
+  const std::vector<Activation>& activations_;
+  const Layer& layer_;
+  const Activation& output_;
+  std::optional<IntType> type_;  // of the value between two stages; none if it is real
+};
+
+void verify_segment(const std::vector<Activation>& activations, const Segment& segment) {
+  std::set<ActivationId> present;
+  const auto write = [&](ActivationId id) {
+    require(id >= 0 && id < std::ssize(activations), "there is no activation %{}", id);
+    require(present.insert(id).second, "%{} is written twice", id);
+    const Activation& it = activations[id];
+    verify_type(it.type);
+    require(std::min({it.images, it.size.y, it.size.x, it.channels}) > 0, "%{} has no elements", id);
+  };
+  const auto read = [&](ActivationId id) {
+    require(present.contains(id), "%{} is read before it is written", id);
+  };
+
+  for (const ActivationId id : segment.inputs) write(id);
+  for (const Layer& layer : segment.layers) {
+    with_context("layer " + layer.name, [&] {
+      for (const ActivationId id : activations_read(layer)) read(id);
+      write(layer.output);
+      LayerVerifier(activations, layer).run();
+    });
+  }
+  for (const ActivationId id : segment.outputs) read(id);
+}
+
+}  // namespace
+
+void verify(const Network& network) {
+  for (const Segment& segment : network.segments) verify_segment(network.activations, segment);
+}
+
+}  // namespace vtakit::accel
