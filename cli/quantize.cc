@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/compile_flags.h"
 #include "compiler/frontend/read_model.h"
+#include "runtime/exec/thread_pool.h"
 #include "support/drafts.h"
 #include "support/table.h"
 #include "support/terminal.h"
@@ -17,6 +18,7 @@ struct QuantizeArguments {
   std::string model;
   std::string output;
   std::string report;
+  int64_t threads = runtime::available_threads();
   QuantizeFlags quantize;
 };
 
@@ -25,10 +27,11 @@ std::string format_db(double decibels) {
 }
 
 void print_noise(const quantize::Result& result) {
-  Table layers({"layer", "op", ">SNR (dB)", ">of its input", ">of its weights"});
+  Table layers({"layer", "op", ">outputs' SNR (dB) with it alone", ">SNR of its result", ">of its input",
+                ">of its weights"});
   for (const quantize::LayerNoise& layer : result.layers) {
-    layers.add_row({layer.name, layer.op, format_db(layer.result_db), format_db(layer.input_db),
-                    layer.weights_db ? format_db(*layer.weights_db) : ""});
+    layers.add_row({layer.name, layer.op, format_db(layer.output_db), format_db(layer.result_db),
+                    format_db(layer.input_db), layer.weights_db ? format_db(*layer.weights_db) : ""});
   }
   Table outputs({"output", ">SNR (dB)"});
   for (const quantize::OutputNoise& output : result.outputs) {
@@ -41,7 +44,9 @@ void quantize_to_file(const QuantizeArguments& options) {
   if (options.quantize.calibrate.empty()) throw UsageError("--calibrate is required");
   require(!is_module_file(options.model), "{} is a module; give the float model", options.model);
 
-  const quantize::Result result = quantize_model(read_model(options.model), options.quantize, true);
+  const quantize::Result result =
+      quantize_model(read_model(options.model), options.quantize, true,
+                     static_cast<int>(std::min<int64_t>(options.threads, runtime::kMaxThreads)));
   Drafts drafts;
   drafts.add(options.output, result.onnx);
   if (!options.report.empty()) drafts.add(options.report, quantize::to_json_text(result));
@@ -65,6 +70,8 @@ Command quantize_command() {
                           .target = &options->output,
                           .help = "The QDQ model",
                           .required = true}),
+               {"--threads N", &options->threads,
+                "By default, one for each processor. The file is the same for any."},
                as_output({"--report R.json", &options->report, "Write the signal-to-noise ratios as JSON"})},
               options->quantize),
           .run = [options] { quantize_to_file(*options); }};

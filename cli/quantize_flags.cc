@@ -44,8 +44,9 @@ quantize::Options quantize_options(const QuantizeFlags& flags) {
                             .correct_bias = !flags.no_bias_correction,
                             .equalize = !flags.no_equalization,
                             .round_nearest = flags.round_nearest,
-                            .float_layers = flags.float_layers,
-                            .threads = runtime::available_threads()};
+                            .float_layers = flags.float_layers};
+  if (!flags.min_snr.empty())
+    options.min_snr_db = parse_numbers<double>("--min-snr 18", flags.min_snr, ',', 1)[0];
   if (!flags.method.empty()) {
     require_choice("--method", flags.method, {"minmax", "percentile", "mse"});
     options.method = quantize::method_named(flags.method);
@@ -69,6 +70,8 @@ std::vector<Flag> with_quantize_flags(std::vector<Flag> flags, QuantizeFlags& ta
         "How an activation's range is picked; by default mse"},
        {"--percentile P", &target.percentile, "With that method, the share to keep; by default 99.99"},
        {"--keep-float LAYER", &target.float_layers, "Do not quantise this layer"},
+       {"--min-snr DB", &target.min_snr,
+        "Leave layers in float until each output has this SNR; by default 18, and 0 for none"},
        {"--per-tensor", &target.per_tensor, "One scale for a layer's weights, not one for each channel"},
        {"--no-bias-correction", &target.no_bias_correction, "Leave in the mean error that rounding causes"},
        {"--no-equalization", &target.no_equalization, "Do not even out the channels of each activation"},
@@ -90,9 +93,11 @@ Dataset open_dataset(std::span<const runtime::Port> ports, std::span<const std::
   return {ports, sources, image_options(flags)};
 }
 
-quantize::Result quantize_model(const ParsedModel& model, const QuantizeFlags& flags, bool measure_noise) {
+quantize::Result quantize_model(const ParsedModel& model, const QuantizeFlags& flags, bool measure_noise,
+                                int threads) {
   quantize::Options options = quantize_options(flags);
   options.measure_noise = measure_noise;
+  options.threads = threads;
   const StatusLine line;
   options.progress = [&](std::string_view pass, int64_t done, int64_t total) {
     line.show(progress_bar(pass, done, total));
@@ -101,8 +106,12 @@ quantize::Result quantize_model(const ParsedModel& model, const QuantizeFlags& f
 }
 
 ParsedModel load_model(const std::filesystem::path& path, const QuantizeFlags& flags) {
-  if (!flags.calibrate.empty())
-    return read_model(path.string(), quantize_model(read_model(path), flags, false).onnx);
+  if (!flags.calibrate.empty()) {
+    const quantize::Result result =
+        quantize_model(read_model(path), flags, false, runtime::available_threads());
+    for (const std::string& note : result.notes) fmt::print(stderr, "{}\n\n", note);
+    return read_model(path.string(), result.onnx);
+  }
   if (flags != QuantizeFlags{.images = flags.images})
     throw UsageError("the flags for quantising need --calibrate");
   return read_model(path);

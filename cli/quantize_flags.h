@@ -22,6 +22,7 @@ struct QuantizeFlags {
   std::string method;
   std::string percentile;
   std::vector<std::string> float_layers;
+  std::string min_snr;
   bool per_tensor = false;
   bool no_bias_correction = false;
   bool no_equalization = false;
@@ -39,7 +40,8 @@ Dataset open_dataset(std::span<const runtime::Port> ports, std::span<const std::
                      const ImageFlags& flags);
 
 // Shows its progress on a terminal.
-quantize::Result quantize_model(const ParsedModel& model, const QuantizeFlags& flags, bool measure_noise);
+quantize::Result quantize_model(const ParsedModel& model, const QuantizeFlags& flags, bool measure_noise,
+                                int threads);
 
 // The model at `path`; quantised, if there is calibration data.
 ParsedModel load_model(const std::filesystem::path& path, const QuantizeFlags& flags);

@@ -149,6 +149,7 @@ void bind_quantizer(nb::module_& module) {
       .def_rw("correct_bias", &Options::correct_bias)
       .def_rw("equalize", &Options::equalize)
       .def_rw("round_nearest", &Options::round_nearest)
+      .def_rw("min_snr_db", &Options::min_snr_db)
       .def_rw("float_layers", &Options::float_layers);
 
   module.def("quantize", [](const ParsedModel& model, const Sources& sources, const ImageOptions& images,

@@ -1,8 +1,5 @@
 #include "compiler/quantize/calibration.h"
 
-#include <algorithm>
-#include <cmath>
-#include <numeric>
 #include <set>
 
 #include "compiler/quantize/probe.h"
@@ -15,19 +12,6 @@ namespace {
 // How many of each product's sums, over all the samples, its correlations come from.
 constexpr int64_t kCorrelatedSums = 2048;
 
-void add_means_along(int64_t axis, const Tensor& tensor, double weight, Reals& means) {
-  const int64_t run = element_count(std::span(tensor.shape()).subspan(axis + 1));
-  means.resize(tensor.shape()[axis]);
-  const double share = weight * static_cast<double>(means.size()) / static_cast<double>(tensor.count());
-  const std::span<const float> values = tensor.values<float>();
-  for (auto next = values.begin(); next != values.end();) {
-    for (double& mean : means) {
-      mean += share * std::reduce(next, next + run, 0.0);
-      next += run;
-    }
-  }
-}
-
 class Calibrator {
  public:
   Calibrator(const Graph& graph, const Plan& plan, const Dataset& samples, const Options& options)
@@ -36,7 +20,7 @@ class Calibrator {
     for (const Node& node : graph.nodes) {
       if (!plan.quantizes(node) || !filters_of(graph, node)) continue;
       weighted_.push_back(&node);
-      if (!options.round_nearest) calibration_.correlations.try_emplace(node.outputs[0], graph, node);
+      calibration_.correlations.try_emplace(node.outputs[0], graph, node);
     }
   }
 
@@ -60,22 +44,13 @@ class Calibrator {
     for_each_sample(samples_, "ranges", options_.progress, [&](std::span<const Tensor> sample) {
       const std::map<ValueId, Tensor> tensors = probe.run(sample);
       for (auto& [id, range] : ranges_) {
-        require_finite(graph_, id, tensors.at(id).values<float>());
-        for (const float value : tensors.at(id).values<float>()) range.include(value);
+        range.include(tensors.at(id).values<float>());
       }
-      for (const Node* product : weighted_) note_input(*product, tensors.at(product->inputs[0]));
+      for (const Node* product : weighted_) {
+        calibration_.correlations.at(product->outputs[0])
+            .add(tensors.at(product->inputs[0]), ceil_div(kCorrelatedSums, samples_.size()));
+      }
     });
-  }
-
-  void note_input(const Node& product, const Tensor& input) {
-    const ValueId result = product.outputs[0];
-    if (options_.correct_bias) {
-      add_means_along(summed_axis(graph_, product), input, 1.0 / static_cast<double>(samples_.size()),
-                      calibration_.input_means[result]);
-    }
-    if (!options_.round_nearest) {
-      calibration_.correlations.at(result).add(input, ceil_div(kCorrelatedSums, samples_.size()));
-    }
   }
 
   // A Sigmoid is flat at both ends, and a GELU at one, where steps of the grid would be wasted.
@@ -132,30 +107,6 @@ class Calibrator {
 };
 
 }  // namespace
-
-// One input that never varies, such as a recurrent network's first state, is fine as long as another does.
-void check_samples(const Graph& graph, const Dataset& samples, const Progress& progress) {
-  std::map<size_t, double> first_values;
-  bool varies = false;
-  for_each_sample(samples, "checking", progress, [&](std::span<const Tensor> sample) {
-    for (size_t input = 0; input < sample.size(); ++input) {
-      const Tensor& tensor = sample[input];
-      if (tensor.count() == 0) continue;
-      const double first = first_values.try_emplace(input, tensor.as_double(0)).first->second;
-      for (int64_t i = 0; i < tensor.count(); ++i) {
-        const double value = tensor.as_double(i);
-        varies = varies || value != first;
-        if (std::isfinite(value)) continue;
-        fail("the calibration data for input '{}' holds {} at element {}; remove or repair that sample",
-             graph.values[graph.inputs[input]].name, std::isnan(value) ? "NaN" : "infinity", i);
-      }
-    }
-  });
-  require(!first_values.empty(), "{}: the calibration data is empty", samples.origin(0));
-  require(varies,
-          "{}: the calibration data is constant: every value is {}; give inputs like those in real use",
-          samples.origin(0), first_values.begin()->second);
-}
 
 Calibration calibrate(const Graph& graph, const Plan& plan, const Dataset& samples, const Options& options) {
   return Calibrator(graph, plan, samples, options).run();

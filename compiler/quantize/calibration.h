@@ -10,15 +10,11 @@ namespace vtakit::quantize {
 
 struct Calibration {
   std::map<ValueId, Grid> grids;  // For each of the plan's activations.
-  // By the result of each product that has filters_of(), if the options call for them.
-  std::map<ValueId, Reals> input_means;  // For each index of summed_axis().
+  // By the result of each product that has filters_of().
   std::map<ValueId, Correlations> correlations;
 };
 
-// Fails on samples that hold NaN or infinity, and on samples that never vary.
-void check_samples(const Graph& graph, const Dataset& samples, const Progress& progress);
-
-// Fails on samples that lead to NaN or infinity.
+// Values that are no finite numbers are left out.
 Calibration calibrate(const Graph& graph, const Plan& plan, const Dataset& samples, const Options& options);
 
 }  // namespace vtakit::quantize

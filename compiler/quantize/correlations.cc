@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numbers>
 #include <span>
 
@@ -31,6 +32,7 @@ Correlations::Correlations(const Graph& graph, const Node& product)
   const Filters filters = filters_of(graph, product).value();
   if (product.op == "Conv") window_ = ops::window_of(graph, product);
   terms_ = filters.inputs * (window_ ? filters.taps : 1);
+  totals_.resize(filters.groups * terms_);
   const int64_t step = ceil_div(terms_, ceil_div(terms_, kLargestBlock));
   for (int64_t group = 0; group < filters.groups; ++group) {
     for (int64_t first = 0; first < terms_; first += step) {
@@ -49,14 +51,14 @@ void Correlations::add(const Tensor& input, int64_t most) {
   const std::span<const float> elements = input.values<float>();
   Reals values;
   for (int64_t k = 0; k < std::min(sums, most); ++k) {
-    const int64_t sum = sums <= most ? k : scattered(sums_seen_, sums);
+    const int64_t sum = sums <= most ? k : scattered(sums_tried_++, sums);
     const Ints offsets = window_ ? tap_offsets(shape, sum % pixels) : Ints{sum % pixels};
     values.clear();
     for (int64_t channel = 0; channel < channels; ++channel) {
       const int64_t start = (sum / pixels * channels + channel) * area;
       for (const int64_t offset : offsets) values.push_back(offset < 0 ? 0 : elements[start + offset]);
     }
-    add_terms(values);
+    if (std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) add_terms(values);
   }
 }
 
@@ -89,7 +91,14 @@ void Correlations::add_terms(const Reals& values) {
       for (int64_t j = 0; j <= i; ++j) row[j] += term * terms[j];
     }
   }
+  std::ranges::transform(totals_, values, totals_.begin(), std::plus());
   ++sums_seen_;
+}
+
+Reals Correlations::means() const {
+  Reals means = totals_;
+  for (double& mean : means) mean /= static_cast<double>(std::max<int64_t>(sums_seen_, 1));
+  return means;
 }
 
 // With the correlations factored as L D L', errors e in the weights cost the sum over j of

@@ -25,11 +25,15 @@ class Correlations {
   // The product has filters_of().
   Correlations(const Graph& graph, const Node& product);
 
-  // Adds the terms of up to `most` of the sums that the product takes over this input.
+  // Adds the terms of up to `most` of the sums that the product takes over this input, but for those
+  // that are no finite numbers.
   void add(const Tensor& input, int64_t most);
 
   int64_t terms() const { return terms_; }
   const std::vector<Block>& blocks() const { return blocks_; }
+
+  // For each group and term. A tap that often lies in the padding has a smaller mean than its channel.
+  Reals means() const;
 
   // [size][size]: how much of term i's rounding error term j < i is to make up for.
   Reals feedback(const Block& block) const;
@@ -44,6 +48,8 @@ class Correlations {
   std::optional<ops::Window> window_;
   Shape output_;
   std::vector<Block> blocks_;
+  Reals totals_;
+  int64_t sums_tried_ = 0;
   int64_t sums_seen_ = 0;
 };
 

@@ -6,6 +6,7 @@
 
 #include "compiler/quantize/filters.h"
 #include "compiler/quantize/probe.h"
+#include "compiler/quantize/quality/judged_tensors.h"
 #include "compiler/quantize/snr.h"
 #include "compiler/quantize/tail.h"
 
@@ -55,10 +56,9 @@ class TwinBuilder {
       twins_.graph.nodes.push_back(std::move(node));
       if (rewritten_.biases.contains(result)) copies_[result] = with_offset(result);
     }
-    for (const size_t k : comparable_outputs(original_)) {
-      twins_.outputs.emplace_back(original_.outputs[k], copy_of(noisy, noisy.outputs[k]));
+    for (const JudgedTensor& tensor : judged_tensors(original_)) {
+      twins_.outputs.emplace_back(tensor.id, copy_of(noisy, rewritten_.result_of(tensor.id)));
     }
-    if (twins_.outputs.empty()) twins_.outputs.emplace_back(last_product_, copies_.at(last_product_));
     return std::move(twins_);
   }
 
@@ -83,7 +83,6 @@ class TwinBuilder {
     const ValueId step =
         build_.constant(Tensor::of(build_.type(mean).shape, rewritten_.biases.at(exact).steps));
     const ValueId steps = twins_.offsets[exact] = build_.add("Round", {build_.add("Div", {mean, step})});
-    last_product_ = exact;
     return build_.add("Add", {noisy, build_.add("Mul", {steps, step})});
   }
 
@@ -122,7 +121,6 @@ class TwinBuilder {
   Builder build_;
   ValueId learning_;
   std::map<ValueId, ValueId> copies_;  // By the value in the noisy graph.
-  ValueId last_product_ = kNoValue;
 };
 
 class DriftCorrector {

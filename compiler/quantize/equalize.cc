@@ -46,7 +46,6 @@ ChannelRecords watch_channels(const Graph& graph, const FreeChannels& channels,
   for_each_sample(samples, "channels", options.progress, [&](std::span<const Tensor> sample) {
     for (const auto& [id, tensor] : probe.run(sample)) {
       const std::span<const float> values = tensor.values<float>();
-      require_finite(graph, id, values);
       std::vector<ChannelRecord>& list = records[id];
       list.resize(channels.tensors.at(id).factors.size());
       for_each_element(tensor, channels.tensors.at(id).axis, [&](int64_t position, int64_t channel) {

@@ -1,7 +1,6 @@
 #include "compiler/quantize/probe.h"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "compiler/ops/evaluate.h"
@@ -46,22 +45,6 @@ std::map<ValueId, Tensor> Probe::run(std::span<const Tensor> sample) {
   std::map<ValueId, Tensor> tensors;
   for (size_t k = 0; k < outputs.size(); ++k) tensors[watched_[k]] = outputs[k];
   return tensors;
-}
-
-std::vector<size_t> comparable_outputs(const Graph& graph) {
-  std::vector<size_t> positions;
-  for (size_t k = 0; k < graph.outputs.size(); ++k) {
-    const TensorType& type = graph.type(graph.outputs[k]);
-    if (type.dtype == DType::kFloat32 && type.is_static()) positions.push_back(k);
-  }
-  return positions;
-}
-
-void require_finite(const Graph& graph, ValueId id, std::span<const float> values) {
-  const auto bad = std::ranges::find_if_not(values, [](float value) { return std::isfinite(value); });
-  if (bad == values.end()) return;
-  fail("the float model computes {} in {}; check the weights, and the scaling of the calibration data",
-       std::isnan(*bad) ? "NaN" : "infinity", describe(graph.nodes.at(Uses(graph).producer(id))));
 }
 
 void for_each_sample(const Dataset& samples, std::string_view pass, const Progress& progress,

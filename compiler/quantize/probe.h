@@ -25,12 +25,6 @@ class Probe {
   runtime::Session session_;
 };
 
-// The positions of the outputs that are real numbers, and of fixed size.
-std::vector<size_t> comparable_outputs(const Graph& graph);
-
-// Fails, naming the node that computes `id`, on NaN or infinity.
-void require_finite(const Graph& graph, ValueId id, std::span<const float> values);
-
 // Reads the samples one by one, or `most` of them, evenly spread. An Error of `visit` gains the place that
 // the sample came from.
 void for_each_sample(const Dataset& samples, std::string_view pass, const Progress& progress,

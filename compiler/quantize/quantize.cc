@@ -1,16 +1,13 @@
 #include "compiler/quantize/quantize.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/frontend/onnx/export.h"
 #include "compiler/frontend/source/source.h"
 #include "compiler/passes/passes.h"
-#include "compiler/quantize/calibration.h"
-#include "compiler/quantize/drift.h"
-#include "compiler/quantize/equalize.h"
-#include "compiler/quantize/noise.h"
 #include "compiler/quantize/probe.h"
-#include "compiler/quantize/rewrite.h"
+#include "compiler/quantize/rounds.h"
 
 namespace vtakit::quantize {
 namespace {
@@ -66,22 +63,12 @@ Method method_named(std::string_view name) {
 Result quantize(const ParsedModel& model, const Dataset& samples, const Options& options) {
   require(options.percentile > 50 && options.percentile <= 100,
           "the percentile must be above 50 and at most 100, not {}", options.percentile);
+  require(options.min_snr_db >= 0 && std::isfinite(options.min_snr_db),
+          "the least signal-to-noise ratio is in decibels, from 0 up; not {}", options.min_snr_db);
   Result result{.samples = samples.size()};
-  const std::vector<Tensor> first = samples.sample(0);
-  Graph original = import_most_general(model, first, result.notes);
-  Graph sized = with_sizes_of(first, original);
-
-  const Plan plan = make_plan(sized, options.float_layers);
-  check_samples(sized, samples, options.progress);
-  if (options.equalize) {
-    equalize(original, sized, plan, samples, options);
-    sized = with_sizes_of(first, original);
-  }
-  const Calibration calibration = calibrate(sized, plan, samples, options);
-  Rewritten rewritten = rewrite(original, plan, calibration, options);
-  if (options.correct_bias) correct_drift(sized, calibration, samples, options, rewritten);
-  result.onnx = export_like(model, rewritten.graph);
-  if (options.measure_noise) measure_noise(sized, plan, rewritten, samples, options, result);
+  const Graph original = import_most_general(model, samples.sample(0), result.notes);
+  result.onnx = export_like(model, quantize_to_goal(original, samples, options, result));
+  if (!result.float_layers.empty()) result.notes.push_back(describe_float_layers(result));
   return result;
 }
 

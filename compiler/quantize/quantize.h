@@ -30,7 +30,9 @@ struct Options {
   // Rounds each weight alone, so that none makes up for the others.
   bool round_nearest = false;
   std::vector<std::string> float_layers;
-  // Whether to run both models over the samples, and fill in Result::layers and Result::outputs.
+  // Further layers stay in float until each output has this signal-to-noise ratio. 0 accepts any.
+  double min_snr_db = 18;
+  // Whether Result::layers is wanted, which takes some runs of the model for each layer.
   bool measure_noise = true;
   int threads = 1;
   Progress progress;
@@ -40,26 +42,44 @@ struct Options {
 struct LayerNoise {
   std::string name;
   std::string op;
+  double output_db = 0;  // Of the worst output, if this layer alone were quantised.
   double result_db = 0;  // With all the noise that earlier layers pass on.
   double input_db = 0;   // Of its noisiest input.
   std::optional<double> weights_db;
 };
 
+// The signal is what varies between samples.
 struct OutputNoise {
   std::string name;
   double result_db = 0;
 };
 
+// A layer that the quantiser left in float of its own accord.
+struct FloatLayer {
+  std::string name;
+  std::string op;
+  int64_t macs = 0;
+};
+
 struct Result {
   Bytes onnx;
   int64_t samples = 0;
-  std::vector<LayerNoise> layers;  // Worst first.
+  std::vector<LayerNoise> layers;  // The most harmful first.
   std::vector<OutputNoise> outputs;
+  std::vector<FloatLayer> float_layers;
+  std::optional<double> unrepaired_db;  // Of the worst output, if it fell short at first.
+  // For one sample.
+  int64_t macs = 0;
+  int64_t quantized_macs = 0;
   std::vector<std::string> notes;
 };
 
-// Holds one sample, and its activations, at a time. The same arguments give the same bytes.
+// Holds one sample, and its activations, at a time. The same arguments give the same bytes, on any
+// number of threads. Fails if the outputs cannot be brought to `options.min_snr_db`.
 Result quantize(const ParsedModel& model, const Dataset& samples, const Options& options = {});
+
+// Which layers the quantiser left in float, and what that costs.
+std::string describe_float_layers(const Result& result);
 
 // All but the model. JSON has no infinity, so an exact result has null.
 std::string to_json_text(const Result& result);

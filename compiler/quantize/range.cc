@@ -27,6 +27,7 @@ void Histogram::add(std::span<const float> values) {
   if (range_.min == range_.max) return;
   const double bins_per_unit = kBins / (range_.max - range_.min);
   for (const float value : values) {
+    if (!std::isfinite(value)) continue;
     const double position = std::clamp((value - range_.min) * bins_per_unit, 0.0, kBins - 1.0);
     counts_[static_cast<int>(position)] += value != 0 ? 1 : 0;
   }

@@ -1,8 +1,8 @@
 // The real numbers that a tensor spans, and the int8 grid that covers them.
 #pragma once
 
-#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <span>
 
@@ -13,9 +13,14 @@ struct Range {
   double min = 0;
   double max = 0;
 
+  // Passes over what is no finite number: the model discards that, or its outputs would show it.
   void include(double value) {
-    min = std::min(min, value);
-    max = std::max(max, value);
+    if (value < min && value > -HUGE_VAL) min = value;
+    if (value > max && value < HUGE_VAL) max = value;
+  }
+
+  void include(std::span<const float> values) {
+    for (const float value : values) include(value);
   }
 };
 
@@ -29,7 +34,7 @@ struct Grid {
 
 Grid grid_over(const Range& range);
 
-// Counts the values that rounding can harm: all but the zeros.
+// Counts the values that rounding can harm: all finite ones but the zeros.
 class Histogram {
  public:
   // Values outside `range` count as its ends.

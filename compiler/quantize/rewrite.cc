@@ -22,7 +22,7 @@ class Rewriter {
         plan_(plan),
         calibration_(calibration),
         options_(options),
-        result_{.graph = original},
+        result_{.graph = original, .quantized = plan.results},
         build_(result_.graph) {}
 
   Rewritten run() && {
@@ -30,7 +30,7 @@ class Rewriter {
     graph.nodes.clear();
     for (const ValueId input : graph.inputs) round_if_planned(input, original_.values[input].name);
     for (const Node& node : original_.nodes) add_node(node);
-    for (ValueId& output : graph.outputs) output = as_read(output, /*by_quantized_node=*/false);
+    for (ValueId& output : graph.outputs) output = result_.result_of(output);
     remove_dead_code(graph);
     verify(graph);
     return std::move(result_);
@@ -52,8 +52,7 @@ class Rewriter {
 
   // Between two float nodes nothing is rounded, whoever else reads the value.
   ValueId as_read(ValueId id, bool by_quantized_node) const {
-    const bool is_rounded = result_.rounded.contains(id) && (by_quantized_node || plan_.results.contains(id));
-    return is_rounded ? result_.rounded.at(id) : id;
+    return by_quantized_node && result_.rounded.contains(id) ? result_.rounded.at(id) : result_.result_of(id);
   }
 
   void round_if_planned(ValueId id, const std::string& layer) {
@@ -83,7 +82,6 @@ class Rewriter {
 
     Reals least_scales;
     for (const double value : bias.value_or(Reals{})) {
-      require(std::isfinite(value), "its bias holds {}", value);
       least_scales.push_back(std::abs(value) / kLargestBias / input_scale);
     }
     RoundedWeights rounded = round_weights(
@@ -97,7 +95,7 @@ class Rewriter {
       steps.push_back(static_cast<float>(input_scale * rounded.scale_of(channel)));
     }
     const Reals shifts = options_.correct_bias ? mean_shifts(product, filters, weights, rounded,
-                                                             calibration_.input_means.at(result))
+                                                             calibration_.correlations.at(result).means())
                                                : Reals(steps.size());
     if (bias) {
       std::ranges::transform(*bias, shifts, bias->begin(), std::minus());

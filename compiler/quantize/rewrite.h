@@ -16,6 +16,12 @@ struct Rewritten {
   std::map<ValueId, ValueId> rounded;    // For each activation, the result of its DequantizeLinear.
   std::map<ValueId, double> weights_db;  // By the result of their product.
   std::map<ValueId, Bias> biases;        // Likewise.
+  std::set<ValueId> quantized;           // The results of the quantised nodes.
+
+  // What stands for a value of the original, to a node in float or among the outputs.
+  ValueId result_of(ValueId id) const {
+    return quantized.contains(id) && rounded.contains(id) ? rounded.at(id) : id;
+  }
 
   // Adds a whole number of steps to each channel.
   void move_bias(ValueId product_result, std::span<const float> steps);

@@ -10,7 +10,9 @@ namespace vtakit::quantize {
 
 class SnrMeter {
  public:
+  // What the float model does not compute as a finite number is left out.
   void add(double exact, double approximate) {
+    if (!std::isfinite(exact)) return;
     signal_ += exact * exact;
     noise_ += (approximate - exact) * (approximate - exact);
   }

@@ -17,7 +17,6 @@ std::vector<float> choose_scales(const Tensor& weights, std::optional<int64_t> a
   const std::span<const float> values = weights.values<float>();
   std::vector<float> scales(axis ? weights.shape()[*axis] : 1);
   for_each_element(weights, axis, [&](int64_t position, int64_t slice) {
-    require(std::isfinite(values[position]), "weight {} is {}", position, values[position]);
     scales[slice] = std::max(scales[slice], std::abs(values[position]) / INT8_MAX);
   });
   const float largest = std::ranges::max(scales);
@@ -84,15 +83,17 @@ double snr_db(const Tensor& weights, const RoundedWeights& rounded) {
 }
 
 Reals mean_shifts(const Node& product, const Filters& filters, const Tensor& weights,
-                  const RoundedWeights& rounded, const Reals& input_means) {
+                  const RoundedWeights& rounded, const Reals& term_means) {
   const std::span<const float> values = weights.values<float>();
   const std::span<const int8_t> integers = rounded.integers.values<int8_t>();
   Reals scales;
   for (int64_t output = 0; output < filters.output_channels(); ++output)
     scales.push_back(rounded.scale_of(output));
+  const int64_t terms_of_a_channel = std::ssize(term_means) / filters.input_channels();
   Reals shifts(scales.size());
   filters.for_each_weight([&](int64_t position, int64_t output, int64_t input) {
-    shifts[output] += (integers[position] * scales[output] - values[position]) * input_means[input];
+    const double mean = term_means[input * terms_of_a_channel + position % terms_of_a_channel];
+    shifts[output] += (integers[position] * scales[output] - values[position]) * mean;
   });
   if (product.op != "ConvTranspose") return shifts;
   // Its taps are spread over the outputs of one stride.

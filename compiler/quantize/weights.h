@@ -29,8 +29,8 @@ void compensate_rounding(const Filters& filters, const Tensor& weights, const Co
 
 double snr_db(const Tensor& weights, const RoundedWeights& rounded);
 
-// By how much the rounding moves the mean of each output channel, padding aside.
+// By how much the rounding moves the mean of each output channel.
 Reals mean_shifts(const Node& product, const Filters& filters, const Tensor& weights,
-                  const RoundedWeights& rounded, const Reals& input_means);
+                  const RoundedWeights& rounded, const Reals& term_means);
 
 }  // namespace vtakit::quantize

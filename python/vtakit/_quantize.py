@@ -31,6 +31,7 @@ def quantize(
     method: Literal["mse", "minmax", "percentile"] = "mse",
     percentile: float = 99.99,
     keep_float: str | Sequence[str] = (),
+    min_snr: float = 18,
     per_channel: bool = True,
     bias_correction: bool = True,
     equalization: bool = True,
@@ -45,6 +46,7 @@ def quantize(
     options.set_method(method)
     options.percentile = percentile
     options.float_layers = [keep_float] if isinstance(keep_float, str) else list(keep_float)
+    options.min_snr_db = min_snr
     options.per_channel = per_channel
     options.correct_bias = bias_correction
     options.equalize = equalization

@@ -100,5 +100,11 @@ def relative_error(result, expected):
     return np.linalg.norm(result - expected) / np.linalg.norm(expected)
 
 
+def snr_db(result, expected):
+    """Against what varies along the first axis."""
+    assert result.shape == expected.shape
+    return 10 * np.log10(np.sum((expected - expected.mean(0)) ** 2) / np.sum((result - expected) ** 2))
+
+
 def accelerated_share(report):
     return report["macs"]["accelerator"] / report["macs"]["total"]

@@ -12,6 +12,7 @@ from helpers import (
     parse_model,
     relative_error,
     small_cnn,
+    snr_db,
 )
 
 import vtakit
@@ -44,11 +45,9 @@ def test_the_whole_network_is_one_launch(quantized):
 
 
 def test_the_report_gives_the_noise_that_onnx_runtime_sees(quantized):
-    error = relative_error(onnx_runtime(quantized.onnx, X)[0], onnx_runtime(small_cnn(), X)[0])
-    assert quantized.report["outputs"] == [
-        {"name": "y", "snr_db": pytest.approx(-20 * np.log10(error), abs=0.5)}
-    ]
-    ratios = [layer["snr_db"] for layer in quantized.report["layers"]]
+    seen = snr_db(onnx_runtime(quantized.onnx, X)[0], onnx_runtime(small_cnn(), X)[0])
+    assert quantized.report["outputs"] == [{"name": "y", "snr_db": pytest.approx(seen, abs=0.5)}]
+    ratios = [layer["output_snr_db"] for layer in quantized.report["layers"]]
     assert ratios == sorted(ratios)
     assert {layer["name"] for layer in quantized.report["layers"]} == {
         "first",
@@ -73,7 +72,7 @@ def test_each_method_gives_its_own_range():
     x = np.random.default_rng(0).exponential(size=(200, 1000, 1)).astype(np.float32)
 
     def top(**options):
-        return 255 * constant_input(vtakit.quantize(model, x, **options), "h/quantize", 1)
+        return 255 * constant_input(vtakit.quantize(model, x, min_snr=0, **options), "h/quantize", 1)
 
     def squared_error(top):
         return np.mean((np.round(np.minimum(x, top) / top * 255) * top / 255 - x) ** 2)
@@ -112,7 +111,7 @@ def test_bias_correction_removes_the_mean_error(body, input_shape, weight_shape,
 
     def worst_mean_error(bias_correction):
         quantized = vtakit.quantize(
-            model, x, per_channel=False, round_nearest=True, bias_correction=bias_correction
+            model, x, per_channel=False, round_nearest=True, bias_correction=bias_correction, min_snr=0
         )
         error = onnx_runtime(quantized.onnx, x)[0] - onnx_runtime(model, x)[0]
         return np.abs(np.moveaxis(error, channel_axis, 0).reshape(8, -1).mean(1)).max()
@@ -240,8 +239,8 @@ def test_a_model_that_cannot_be_quantised_is_named(quantized):
 
 def test_progress_counts_every_sample_and_can_stop_the_work():
     calls = []
-    vtakit.quantize(small_cnn(), X[:2], progress=lambda *call: calls.append(call))
-    passes = ["checking", "channels", "ranges", "histograms", "biases", "comparing", "noise"]
+    vtakit.quantize(small_cnn(), X[:2], min_snr=0, progress=lambda *call: calls.append(call))
+    passes = ["outputs", "channels", "ranges", "histograms", "biases", "comparing", "noise", "harm"]
     assert calls == [(name, done, 2) for name in passes for done in range(3)]
 
     def interrupt(*_):

@@ -33,7 +33,7 @@ def uneven_model(body):
 
 
 def error_on_unseen_inputs(model, **options):
-    quantized = vtakit.quantize(model, normal(300, 3, 8, 8), bias_correction=False, **options)
+    quantized = vtakit.quantize(model, normal(300, 3, 8, 8), bias_correction=False, min_snr=0, **options)
     unseen = normal(20, 3, 8, 8, seed=1)
     return relative_error(onnx_runtime(quantized.onnx, unseen)[0], onnx_runtime(model, unseen)[0])
 
@@ -134,7 +134,9 @@ def test_biases_undo_the_rounding_of_a_flat_background(body):
         return x.reshape(20, 1, 16, 16)
 
     def mean_error(bias_correction):
-        quantized = vtakit.quantize(model, pictures(0), method="minmax", bias_correction=bias_correction)
+        quantized = vtakit.quantize(
+            model, pictures(0), method="minmax", bias_correction=bias_correction, min_snr=0
+        )
         return np.mean(onnx_runtime(quantized.onnx, pictures(1))[0] - onnx_runtime(model, pictures(1))[0])
 
     assert abs(mean_error(True)) < abs(mean_error(False)) / 10

@@ -81,9 +81,10 @@ def test_a_large_file_is_streamed(tmp_path):
         parse_model("(float[1, 4, 64, 64] x) => (float[] y) { y = Conv(x, w) }", w=normal(1, 4, 1, 1)),
         "wide.onnx",
     )
-    sample = normal(1, 4, 64, 64)
-    np.save("one.npy", sample)
-    np.save("many.npy", np.concatenate([sample.repeat(1023, 0), 2 * sample]))
+    samples = normal(1024, 4, 64, 64)
+    samples[-1] *= 2
+    np.save("one.npy", samples[:1])
+    np.save("many.npy", samples)
     # A small process in between, since a child's peak starts from its parent's.
     measure = (
         "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"

@@ -1,0 +1,55 @@
+#include "compiler/quantize/quality/judged_tensors.h"
+
+#include <algorithm>
+#include <set>
+
+#include "compiler/quantize/filters.h"
+#include "compiler/quantize/plan.h"
+
+namespace vtakit::quantize {
+namespace {
+
+// What follows from a selection that is made after the last product.
+std::set<ValueId> selected_values(const Graph& graph) {
+  const auto meets = [](const std::set<ValueId>& set, const std::vector<ValueId>& ids) {
+    return std::ranges::any_of(ids, [&](ValueId id) { return set.contains(id); });
+  };
+  std::set<ValueId> before_a_product;
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    if (is_product(*node) || meets(before_a_product, node->outputs))
+      before_a_product.insert(node->inputs.begin(), node->inputs.end());
+  }
+  std::set<ValueId> selected;
+  for (const Node& node : graph.nodes) {
+    const bool selects = is_one_of(node, {"ArgMax", "ArgMin", "Hardmax", "NonMaxSuppression", "TopK"});
+    if (meets(selected, node.inputs) || (selects && !meets(before_a_product, node.outputs)))
+      selected.insert(node.outputs.begin(), node.outputs.end());
+  }
+  return selected;
+}
+
+}  // namespace
+
+std::vector<JudgedTensor> judged_tensors(const Graph& graph) {
+  const Uses uses(graph);
+  const std::set<ValueId> selected = selected_values(graph);
+  std::vector<JudgedTensor> judged;
+  for (size_t output = 0; output < graph.outputs.size(); ++output) {
+    std::set<ValueId> seen;
+    for (std::vector pending{graph.outputs[output]}; !pending.empty();) {
+      const ValueId id = pending.back();
+      pending.pop_back();
+      if (id == kNoValue || uses.producer(id) == Uses::kNoNode || !seen.insert(id).second) continue;
+      const TensorType& type = graph.type(id);
+      if (type.dtype == DType::kFloat32 && type.is_static() && !selected.contains(id)) {
+        if (element_count(type.shape) > 0) judged.push_back({output, id});
+      } else {
+        const std::vector<ValueId>& inputs = graph.nodes[uses.producer(id)].inputs;
+        pending.insert(pending.end(), inputs.begin(), inputs.end());
+      }
+    }
+  }
+  return judged;
+}
+
+}  // namespace vtakit::quantize
