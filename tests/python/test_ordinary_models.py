@@ -185,7 +185,7 @@ def assert_spectrum(parts, expected):
 
 
 # A sum, a power of two of each parity, an even length, a prime, and one that a sum would take hours over.
-@pytest.mark.parametrize("length", [7, 64, 128, 400, 97, 300007])
+@pytest.mark.parametrize("length", [7, 64, 128, 400, 197, 300007])
 def test_a_dft_of_any_length(length):
     text = f"""(float[2, {length}, 2] x) => (float[?, ?, 2] y, float[?, ?, 2] back) {{
         y = DFT(x)  back = DFT<inverse = 1>(x)
@@ -196,7 +196,7 @@ def test_a_dft_of_any_length(length):
     assert_spectrum(back, np.fft.ifft(as_complex(x.astype(np.float64))))
 
 
-@pytest.mark.parametrize("length", [40, 64, 75])
+@pytest.mark.parametrize("length", [40, 64, 175])
 def test_a_one_sided_dft_cuts_or_pads_any_axis(length):
     text = """(float[2, 50, 3, 1] x) => (float[?, ?, ?, 2] y, float[?, ?, ?, 1] back) {
         y = DFT<onesided = 1>(x, length)  back = DFT<onesided = 1, inverse = 1>(y, length)

@@ -6,8 +6,9 @@
 namespace vtakit::ops {
 namespace {
 
-// Up to here the sum itself is as quick, and it is a formula, which a GPU can spread over its threads.
-constexpr int64_t kMaxDirectLength = 32;
+// Up to these lengths the sum itself is as quick, and it is a formula, which a GPU spreads over its threads.
+constexpr int64_t kMaxDirectPowerOfTwo = 32;
+constexpr int64_t kMaxDirectLength = 128;
 
 Complex multiply(const Complex& a, const Complex& b) {
   return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
@@ -43,9 +44,10 @@ Buffer direct_transform(KernelBuilder& b, const FourierTransform& transform) {
   const int64_t rank = std::ssize(transform.rows);
   return b.compute("spectrum", joined(transform.rows, {transform.bins, 2}), [&](Index i) {
     return b.sum({length}, [&](Index n) {
-      const Complex term =
-          multiply(transform.signal(head(i, rank), n[0]), complex_at(roots, {n[0] * i[rank] % length}));
-      return select(i.back() == 0, term.re, term.im);
+      const Complex point = transform.signal(head(i, rank), n[0]);
+      const Expr root = n[0] * i[rank] % length;
+      return point.re * roots(root, i.back()) +
+             point.im * select(i.back() == 0, -roots(root, 1), roots(root, 0));
     });
   });
 }
@@ -140,9 +142,12 @@ Expr cosine_of_turns(const Expr& turns) {
 
 Buffer spectrum_of(KernelBuilder& b, const FourierTransform& transform) {
   const Expr& length = transform.length;
-  if (length.is_constant() && length.as_int() <= kMaxDirectLength) return direct_transform(b, transform);
+  const bool is_power_of_two =
+      length.is_constant() && std::has_single_bit(static_cast<uint64_t>(length.as_int()));
+  if (length.is_constant() && length.as_int() <= (is_power_of_two ? kMaxDirectPowerOfTwo : kMaxDirectLength))
+    return direct_transform(b, transform);
   Buffer spectrum = b.temporary("spectrum", DType::kFloat64, joined(transform.rows, {transform.bins, 2}));
-  if (length.is_constant() && std::has_single_bit(static_cast<uint64_t>(length.as_int()))) {
+  if (is_power_of_two) {
     radix_2_transform(b, transform, spectrum);
   } else {
     chirp_transform(b, transform, spectrum);
