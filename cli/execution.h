@@ -10,7 +10,7 @@
 
 #include "cli/model_report.h"
 #include "cli/waves.h"
-#include "compiler/placement/verifier.h"
+#include "compiler/vta/stored/verifier.h"
 #include "driver/devices/open.h"
 #include "runtime/exec/session.h"
 
@@ -41,7 +41,7 @@ class Executor {
   RunFlags options_;
   DeviceOpener opener_;
   bool asks_for_cycles_ = false;
-  std::optional<placement::Verifier> verifier_;
+  std::optional<stored::Verifier> verifier_;
   std::optional<runtime::Session> session_;
   // Of the run that is under way.
   ModelReport* report_ = nullptr;

@@ -23,7 +23,7 @@ Macs count_macs(const runtime::Module& module) {
   Macs macs;
   for (const Layer& layer : module.layers) {
     macs.total += layer.macs;
-    if (layer.device == "vta") macs.accelerator += layer.macs;
+    if (layer.is_accelerated()) macs.accelerator += layer.macs;
   }
   return macs;
 }
@@ -61,11 +61,6 @@ std::string shorten(const std::string& name) {
          std::string(std::find_if(name.end() - (kMaxBytes - 3), name.end(), starts_a_character), name.end());
 }
 
-// "fused into NAME" would make the column as wide as the longest name.
-std::string shorten_strategy(const std::string& strategy) {
-  return strategy.starts_with("fused into ") ? "fused" : strategy;
-}
-
 std::string format_layers(const ModelReport& report, bool full_names) {
   Table table({"layer", "op", "device", "strategy", ">MACs", ">cycles", ">use",
                uses_gpu(report.module) ? "why there" : "why on the CPU"});
@@ -78,8 +73,9 @@ std::string format_layers(const ModelReport& report, bool full_names) {
   auto use = uses.begin();
   std::string_view reason_above;
   for (const Layer& layer : report.module.layers) {
-    table.add_row({full_names ? layer.name : shorten(layer.name), layer.op, layer.device,
-                   full_names ? layer.strategy : shorten_strategy(layer.strategy),
+    table.add_row({full_names ? layer.name : shorten(layer.name), layer.op, name_of(layer.device),
+                   // The other layer's name would make the column as wide as the longest.
+                   layer.is_fused() && !full_names ? "fused" : layer.strategy_text(),
                    layer.macs > 0 ? with_commas(layer.macs) : "",
                    layer.cycles > 0 ? with_commas(layer.cycles) : "", *use++,
                    !layer.reason.empty() && layer.reason == reason_above ? "(as above)" : layer.reason});
@@ -195,8 +191,8 @@ Json to_json(const ModelReport& report) {
   for (const Layer& layer : report.module.layers) {
     layers.push_back({{"name", layer.name},
                       {"op", layer.op},
-                      {"device", layer.device},
-                      {"strategy", layer.strategy},
+                      {"device", name_of(layer.device)},
+                      {"strategy", layer.strategy_text()},
                       {"reason", layer.reason},
                       {"macs", layer.macs},
                       {"cycles", layer.cycles}});

@@ -8,7 +8,7 @@
 
 #include "compiler/host/cost/host_cost.h"
 #include "compiler/passes/passes.h"
-#include "compiler/placement/filter_cache.h"
+#include "compiler/vta/partition/filter_cache.h"
 #include "driver/devices/open.h"
 #include "report/array_use.h"
 #include "report/timeline.h"
@@ -98,7 +98,7 @@ Measurement Model::measure(const Config& config, bool on_rtl) const {
                           .host_macs = host.macs,
                           .host_bytes = host.bytes};
   for (const placement::Row& row : placed.rows) {
-    if (row.device == "vta") measurement.accelerator_macs += row.macs;
+    if (row.is_accelerated()) measurement.accelerator_macs += row.macs;
   }
   for (const accel::Launch& launch : placed.program.launches) {
     measurement.cycles += launch.cycles;

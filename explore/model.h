@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "compiler/placement/placement.h"
+#include "compiler/vta/partition/placement.h"
 #include "report/events.h"
 
 namespace vtakit::explore {

@@ -77,10 +77,7 @@ std::string remark_on(const Design& design, const Config& changed) {
   const Config& config = design.config;
   for (const auto& [name, enabled] : kExtensionSwitches) {
     if (config.extensions.*enabled == changed.extensions.*enabled) continue;
-    const auto waiting = std::ranges::count_if(
-        design.rows, [wish = fmt::format("lacks the {} extension", name)](const placement::Row& row) {
-          return row.device != "vta" && row.reason.find(wish) != std::string::npos;
-        });
+    const auto waiting = std::ranges::count(design.rows, name, &placement::Row::missing_extension);
     if (waiting > 0)
       return fmt::format("would also take {} step(s) off the host, which is not counted here", waiting);
   }
@@ -105,8 +102,8 @@ std::string describe_array(const Config& config, const LayerProfile& layer, cons
   return fmt::format(
       "Bound by the array, which is busy in {} of the cycles but uses only {} of its multipliers: {}.", share,
       percent(useful),
-      layer.strategy.starts_with("depthwise") ? "each output channel reads one input channel"
-                                              : "the layer's channels do not fill its blocks");
+      layer.is_depthwise ? "each output channel reads one input channel"
+                         : "the layer's channels do not fill its blocks");
 }
 
 std::string describe_loads(const Config& config, const LayerProfile& layer, const std::string& share) {

@@ -18,9 +18,9 @@ std::vector<ArrayWork> array_work(const Design& design) {
     int64_t first = 0;
     for (size_t position = 0; position < launch.layers.size(); ++position, ++row) {
       const accel::CompiledLayer& compiled = launch.layers[position];
-      // Names may repeat, but the rows are in execution order, and only a layer's first has its strategy.
-      row = std::find_if(row, design.rows.end(), [&](const placement::Row& candidate) {
-        return candidate.device == "vta" && candidate.strategy == compiled.strategy;
+      // Names may repeat, but the rows are in execution order, and only a layer's first is not fused.
+      row = std::find_if(row, design.rows.end(), [](const placement::Row& candidate) {
+        return candidate.is_accelerated() && !candidate.is_fused();
       });
       require(row != design.rows.end() && first <= compiled.last_store &&
                   compiled.last_store < std::ssize(instructions),

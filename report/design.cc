@@ -6,16 +6,12 @@
 namespace vtakit::explore {
 
 Design design_of(const runtime::Module& module, const Config& config) {
-  std::vector<placement::Row> rows;
-  for (const auto& [name, op, device, strategy, reason, macs, cycles] : module.layers) {
-    rows.push_back({name, op, device, strategy, reason, macs, cycles});
-  }
-  if (module.accelerator.launches.empty()) return {.config = config, .rows = std::move(rows)};
+  if (module.accelerator.launches.empty()) return {.config = config, .rows = module.layers};
   const auto manifest = module.attachments.find(kVerifyAttachment);
   require(manifest != module.attachments.end(),
           "the module lacks a description of its layers; give the ONNX model");
   auto [network, launches] = stored::parse_manifest(manifest->second);
-  return {config, module.accelerator.image, std::move(network), std::move(launches), std::move(rows)};
+  return {config, module.accelerator.image, std::move(network), std::move(launches), module.layers};
 }
 
 Design design_of(const placement::Placement& placed, const Config& config) {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "compiler/placement/placement.h"
+#include "compiler/vta/partition/placement.h"
 #include "runtime/module/module.h"
 
 namespace vtakit::explore {

@@ -77,8 +77,8 @@ Json design_section(const Design& design, const Facts& facts, const std::optiona
   for (const placement::Row& row : design.rows) {
     section["placement"].push_back({{"name", row.name},
                                     {"op", row.op},
-                                    {"device", row.device},
-                                    {"strategy", row.strategy},
+                                    {"device", name_of(row.device)},
+                                    {"strategy", row.strategy_text()},
                                     {"reason", row.reason},
                                     {"macs", row.macs}});
   }

@@ -64,6 +64,12 @@ void measure_buffers(const Config& config, std::span<const Instruction> instruct
   }
 }
 
+bool is_depthwise(const accel::Network& network, const accel::Layer& layer) {
+  const auto* conv = std::get_if<accel::Conv>(&layer.core);
+  return conv != nullptr && conv->groups > 1 &&
+         conv->groups == network.activations[layer.inputs[0].id].channels;
+}
+
 }  // namespace
 
 std::vector<Activities> split_cycles(const Timeline& timeline) {
@@ -91,7 +97,9 @@ std::vector<LayerProfile> profile_layers(const Design& design) {
   const std::vector<ArrayWork> layers = array_work(design);
   const int64_t batch = design.config.batch();
   std::vector<LayerProfile> profiles;
+  auto segment = design.network.segments.begin();
   for (const accel::Launch& launch : design.launches) {
+    const std::vector<accel::Layer>& definitions = (segment++)->layers;
     const Timeline timeline = time_launch(design.config, design.image, launch);
     const std::vector<Activities> activities = split_cycles(timeline);
     for (size_t index = 0; index < launch.layers.size(); ++index) {
@@ -102,6 +110,7 @@ std::vector<LayerProfile> profile_layers(const Design& design) {
       LayerProfile profile{
           .name = layer.name,
           .strategy = layer.strategy,
+          .is_depthwise = is_depthwise(design.network, definitions[index]),
           .macs = work.useful_macs * batch,
           .array_use = layer_array_use(design.config, work, batch, cycles.end - cycles.start),
           .cycles = cycles.end - cycles.start,

@@ -31,6 +31,7 @@ inline constexpr std::array kProfiledBuffers{Memory::kInp, Memory::kWgt, Memory:
 struct LayerProfile {
   std::string name;
   std::string strategy;
+  bool is_depthwise = false;
   int64_t macs = 0;  // the useful ones of array_use.h, for a whole hardware batch
   double array_use = 0;
   int64_t cycles = 0;

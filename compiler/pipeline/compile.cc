@@ -23,7 +23,9 @@ placement::Placement place_without_accelerator(Graph graph, const CompileOptions
   std::map<std::string, size_t> row_of;
   for (const Node& node : graph.nodes) {
     const auto [entry, is_new] = row_of.try_emplace(node.name, rows.size());
-    if (is_new) rows.push_back({.name = node.name, .op = node.op, .device = "cpu", .reason = reason});
+    if (is_new)
+      rows.push_back(
+          {.name = node.name, .op = node.op, .device = runtime::DeviceKind::kCpu, .reason = reason});
     // A layer that became several nodes goes by the one that does its work.
     const int64_t macs = ops::multiply_adds(graph, node);
     if (macs > 0) rows[entry->second].op = node.op;
@@ -37,7 +39,7 @@ lowering::Options lowering_options(const CompileOptions& options) {
   require(!options.use_gpu || chosen.target.architecture != codegen::Architecture::kArmv7,
           "CUDA has no driver for 32-bit ARM; for the target armv7, use --fallback cpu");
   for (const auto& [layer, pin] : options.placement.pins) {
-    if (pin == "cpu") chosen.pinned_to_cpu.insert(layer);
+    if (placement::parse_pin(pin).device == runtime::DeviceKind::kCpu) chosen.pinned_to_cpu.insert(layer);
   }
   return chosen;
 }
@@ -47,14 +49,14 @@ std::vector<runtime::Layer> report_layers(const std::vector<placement::Row>& row
                                           const CompileOptions& options) {
   std::vector<runtime::Layer> layers;
   for (const placement::Row& row : rows) {
-    layers.push_back({row.name, row.op, row.device, row.strategy, row.reason, row.macs, row.cycles});
-    if (row.device != "cpu") continue;
+    layers.push_back(row);
+    if (row.is_accelerated()) continue;
     // A view, or what folded into a constant, takes no step.
     const lowering::Outcome outcome =
         outcomes.contains(row.name) ? outcomes.at(row.name) : lowering::Outcome{"free"};
     runtime::Layer& layer = layers.back();
     layer.strategy = outcome.strategy;
-    if (options.use_gpu && !outcome.uses_cpu) layer.device = "cuda";
+    if (options.use_gpu && !outcome.uses_cpu) layer.device = runtime::DeviceKind::kCuda;
     if (!outcome.why_not_on_gpu.empty())
       layer.reason =
           (options.use_accelerator ? layer.reason + "; " : "") + "not on the GPU: " + outcome.why_not_on_gpu;

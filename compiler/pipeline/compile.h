@@ -6,12 +6,12 @@
 
 #include "compiler/graph/graph.h"
 #include "compiler/host/cost/host_cost.h"
-#include "compiler/placement/placement.h"
+#include "compiler/vta/partition/placement.h"
 #include "runtime/module/module.h"
 
 namespace vtakit {
 
-// The attachments of a module with launches: what a placement::Verifier takes, and the schedules as JSON.
+// The attachments of a module with launches: what a stored::Verifier takes, and the schedules as JSON.
 inline constexpr const char* kVerifyAttachment = "verify";
 inline constexpr const char* kSchedulesAttachment = "schedules";
 

@@ -34,7 +34,7 @@ constexpr const char* kHostAttachment = "host";
 // module's layers leave out its multiply-adds.
 HostWork count_from_steps(const runtime::Module& module) {
   HostWork work{.is_lower_bound = module.functions.size() > 1};
-  for (const runtime::Layer& layer : module.layers) work.macs += layer.device == "vta" ? 0 : layer.macs;
+  for (const runtime::Layer& layer : module.layers) work.macs += layer.is_accelerated() ? 0 : layer.macs;
   const runtime::Function& model = module.functions[0];
   for (const runtime::Step& step : model.steps) {
     if (step.action == runtime::Action::kView || step.action == runtime::Action::kShape) continue;

@@ -5,8 +5,8 @@
 #include <span>
 
 #include "compiler/ops/operators.h"
-#include "compiler/placement/layout.h"
 #include "compiler/quantize/filters.h"
+#include "compiler/vta/capabilities/constants.h"
 
 namespace vtakit::quantize {
 namespace {

@@ -2,21 +2,18 @@
 
 #include <algorithm>
 
-#include "compiler/ops/operators.h"
-#include "compiler/placement/table.h"
 #include "compiler/quantize/filters.h"
+#include "compiler/vta/capabilities/conditions.h"
 #include "support/text.h"
 
 namespace vtakit::quantize {
 namespace {
 
-bool only_moves_data(const Node& node) {
-  return ops::is_view(node) || is_one_of(node, {"GlobalMaxPool", "MaxPool", "Transpose"}) ||
-         (node.op == "Resize" && node.attributes.text("mode", "nearest") == "nearest");
-}
+using placement::Capability;
+using placement::Form;
 
 // What can still join a layer before its result is rounded.
-struct Room {
+struct Fusable {
   bool clamp = false;
   bool factor = false;
   std::optional<int64_t> channel_axis;  // For a factor or an offset for each channel, and a negative slope.
@@ -25,7 +22,10 @@ struct Room {
 class Planner {
  public:
   Planner(const Graph& graph, std::span<const std::string> float_layers)
-      : graph_(graph), uses_(graph), float_layers_(float_layers.begin(), float_layers.end()) {}
+      : graph_(graph),
+        uses_(graph),
+        constants_(graph, uses_),
+        float_layers_(float_layers.begin(), float_layers.end()) {}
 
   Plan run() && {
     for (const Node& node : graph_.nodes) {
@@ -47,14 +47,33 @@ class Planner {
            !data_inputs(graph_, node).empty();
   }
 
+  // Null unless the accelerator could run the node once it is quantised.
+  const Capability* accepted(const Node& node) const {
+    const Capability* capability = placement::find_capability(node.op);
+    const bool fits = capability != nullptr && graph_.type(node.inputs[0]).is_static() &&
+                      !why_not(*capability, constants_, node);
+    return fits ? capability : nullptr;
+  }
+
+  bool has_form(const Node& node, Form form) const {
+    const Capability* capability = accepted(node);
+    return capability != nullptr && capability->form == form;
+  }
+
+  bool only_moves_data(const Node& node) const {
+    const Capability* capability = accepted(node);
+    return placement::is_rearrangement(node) ||
+           (capability != nullptr && capability->result == Capability::Result::kSelected);
+  }
+
   void consider(const Node& node) {
     const ValueId result = node.outputs[0];
     const std::vector<ValueId> inputs = data_inputs(graph_, node);
     if (is_product(node)) {
-      rooms_[result] = room_after_product(node);
+      fusable_[result] = fusable_after_product(node);
       anchored_.insert(result);
-    } else if (const auto room = join(node, inputs)) {
-      rooms_[result] = *room;
+    } else if (const auto fusable = join(node, inputs)) {
+      fusable_[result] = *fusable;
       inner_.insert(inputs[0]);
       if (anchored_.contains(inputs[0])) anchored_.insert(result);
     } else if (!std::ranges::all_of(inputs, [&](ValueId id) { return has_8_bit_form(id); }) ||
@@ -64,24 +83,22 @@ class Planner {
     plan_.results.insert(result);
   }
 
-  Room room_after_product(const Node& node) const {
+  Fusable fusable_after_product(const Node& node) const {
     if (graph_.constant(node.inputs[1]) == nullptr) return {.clamp = true, .factor = true};
     return {true, true, channel_axis(graph_, node)};
   }
 
-  // The room that is left if the node can join the layer before it.
-  std::optional<Room> join(const Node& node, const std::vector<ValueId>& inputs) const {
-    if (inputs.size() != 1 || !rooms_.contains(inputs[0]) ||
+  // If the node can join the layer before it, what can still follow.
+  std::optional<Fusable> join(const Node& node, const std::vector<ValueId>& inputs) const {
+    if (inputs.size() != 1 || !fusable_.contains(inputs[0]) ||
         uses_.sole_consumer(inputs[0]) == Uses::kNoNode) {
       return std::nullopt;
     }
-    const Room& room = rooms_.at(inputs[0]);
-    if (room.clamp && is_one_of(node, {"Clip", "Relu"})) return Room{};
-    if (room.channel_axis && is_one_of(node, {"LeakyRelu", "PRelu"}) && has_scalar_constants(node))
-      return Room{};
-    if (room.channel_axis && maps_channels(node, *room.channel_axis)) return room;
-    const Tensor* factor = is_one_of(node, {"Div", "Mul"}) ? graph_.constant(node.inputs[1]) : nullptr;
-    if (room.factor && factor != nullptr && factor->count() == 1 && factor->as_double(0) > 0) return room;
+    const Fusable& fusable = fusable_.at(inputs[0]);
+    if (fusable.clamp && has_form(node, Form::kClamp)) return Fusable{};
+    if (fusable.channel_axis && has_form(node, Form::kLeakyRelu)) return Fusable{};
+    if (fusable.channel_axis && maps_channels(node, *fusable.channel_axis)) return fusable;
+    if (fusable.factor && is_positive_factor(node)) return fusable;
     return std::nullopt;
   }
 
@@ -95,13 +112,17 @@ class Planner {
     if (is_element_wise && has_scalar_constants(node) && std::ranges::all_of(inputs, has_same_root)) {
       roots_[result] = root_of(inputs[0]);
     } else if (inputs.size() == 1 && maps_channels(node, 1)) {
-      rooms_[result] = {true, true, 1};
-    } else if (is_element_wise && inputs.size() == 2 && is_one_of(node, {"Add", "Sub", "Sum"})) {
-      rooms_[result] = {.clamp = true};
-    } else if (node.op == "Concat") {
+      fusable_[result] = {true, true, 1};
+    } else if (is_element_wise && inputs.size() == 2 && has_form(node, Form::kArithmetic)) {
+      fusable_[result] = {.clamp = true};
+    } else if (has_form(node, Form::kConcat)) {
       return inputs.size() == node.inputs.size();
+    } else if (is_element_wise && has_form(node, Form::kClamp)) {
+      return true;
     } else {
-      return only_moves_data(node) || is_one_of(node, {"AveragePool", "GlobalAveragePool", "ReduceMean"});
+      // What remains of the element-wise forms has constants that are no channel's.
+      return placement::is_rearrangement(node) ||
+             (accepted(node) != nullptr && !placement::is_element_wise(node));
     }
     return true;
   }
@@ -114,13 +135,18 @@ class Planner {
 
   // Whether the node multiplies or offsets its data by a constant that varies along `axis` alone.
   bool maps_channels(const Node& node, int64_t axis) const {
-    if (node.op == "BatchNormalization") return axis == 1;
-    if (!is_one_of(node, {"Add", "Div", "Mul", "Sub"})) return false;
-    const int data = node.op != "Div" && graph_.constant(node.inputs[0]) != nullptr ? 1 : 0;
-    const Tensor* constant = graph_.constant(node.inputs[1 - data]);
+    if (has_form(node, Form::kBatchNorm)) return axis == 1;
+    const std::optional<int> side =
+        has_form(node, Form::kArithmetic) ? constant_side(constants_, node) : std::nullopt;
     const TensorType& type = graph_.type(node.outputs[0]);
-    if (constant == nullptr || graph_.type(node.inputs[data]) != type) return false;
-    return constant->count() == 1 || runs_along(*constant, type.shape, axis);
+    if (!side || graph_.type(node.inputs[1 - *side]) != type) return false;
+    const Tensor& constant = *graph_.constant(node.inputs[*side]);
+    return constant.count() == 1 || runs_along(constant, type.shape, axis);
+  }
+
+  bool is_positive_factor(const Node& node) const {
+    const Tensor* factor = is_one_of(node, {"Div", "Mul"}) ? graph_.constant(node.inputs[1]) : nullptr;
+    return factor != nullptr && factor->count() == 1 && factor->as_double(0) > 0;
   }
 
   bool has_8_bit_form(ValueId id) const {
@@ -184,9 +210,10 @@ class Planner {
 
   const Graph& graph_;
   Uses uses_;
+  placement::Constants constants_;
   std::set<std::string> float_layers_;
   Plan plan_;
-  std::map<ValueId, Room> rooms_;
+  std::map<ValueId, Fusable> fusable_;
   std::set<ValueId> inner_;           // Read by a node that joins their layer.
   std::set<ValueId> anchored_;        // The results of products, and of the nodes that join them.
   std::map<ValueId, ValueId> roots_;  // The one tensor that a value is an element-wise function of.
@@ -223,7 +250,9 @@ bool is_one_of(const Node& node, std::initializer_list<std::string_view> ops) {
 }
 
 std::vector<ValueId> data_inputs(const Graph& graph, const Node& node) {
-  const size_t count = is_product(node) ? 2 : node.op == "Resize" ? 1 : node.inputs.size();
+  const Capability* capability = placement::find_capability(node.op);
+  const bool selects = capability != nullptr && capability->result == Capability::Result::kSelected;
+  const size_t count = is_product(node) ? 2 : selects ? 1 : node.inputs.size();
   std::vector<ValueId> inputs;
   for (const ValueId id : std::span(node.inputs).first(count)) {
     if (id != kNoValue && graph.constant(id) == nullptr && graph.type(id).dtype == DType::kFloat32) {

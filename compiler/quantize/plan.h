@@ -1,7 +1,8 @@
 // Decides which nodes compute on 8-bit data, and which tensors are rounded.
 //
 // Convolutions and matrix products are quantised, and so is what leads from one of them to another through
-// operators that the accelerator has. Nothing is rounded inside what placement makes one layer or one table.
+// nodes that the accelerator's capabilities accept. Nothing is rounded inside what placement makes one layer
+// or one table.
 #pragma once
 
 #include <initializer_list>

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "compiler/ops/evaluate.h"
-#include "compiler/placement/table.h"
+#include "compiler/vta/capabilities/capabilities.h"
 
 namespace vtakit::quantize {
 

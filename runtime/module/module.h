@@ -7,6 +7,7 @@
 
 #include "hardware/config/config.h"
 #include "runtime/module/function.h"
+#include "runtime/module/layer.h"
 #include "support/files.h"
 
 namespace vtakit::runtime {
@@ -62,17 +63,6 @@ struct Accelerator {
   int64_t window_bytes = 0;
   std::vector<DeviceTensor> tensors;
   std::vector<Launch> launches;
-};
-
-// A line of the report.
-struct Layer {
-  std::string name;
-  std::string op;
-  std::string device;  // "vta", "cuda" or "cpu"
-  std::string strategy;
-  std::string reason;  // Why it is not on the accelerator, nor on the GPU if one was asked for.
-  int64_t macs = 0;
-  int64_t cycles = 0;
 };
 
 struct Module {

@@ -15,6 +15,7 @@ constexpr RecordFormat kModuleFormat{.magic = "\x89VTAKIT\n",
 
 constexpr const auto& stored_names(Storage /*storage*/) { return kStorageNames; }
 constexpr const auto& stored_names(Action /*action*/) { return kActionNames; }
+constexpr const auto& stored_names(DeviceKind /*kind*/) { return kDeviceKindNames; }
 
 // The manifest's keys.
 void stored_fields(Record<Module> auto& record, auto field) {
@@ -107,7 +108,18 @@ void stored_fields(Record<Launch> auto& record, auto field) {
   field("cycles", record.cycles);
 }
 
-void stored_fields(Record<Layer> auto& record, auto field) {
+// A Layer as files hold it, which is as reports show it.
+struct StoredLayer {
+  std::string name;
+  std::string op;
+  DeviceKind device = DeviceKind::kCpu;
+  std::string strategy;
+  std::string reason;
+  int64_t macs = 0;
+  int64_t cycles = 0;
+};
+
+void stored_fields(Record<StoredLayer> auto& record, auto field) {
   field("name", record.name);
   field("op", record.op);
   field("device", record.device);
@@ -115,6 +127,25 @@ void stored_fields(Record<Layer> auto& record, auto field) {
   field("reason", record.reason);
   field("macs", record.macs);
   field("cycles", record.cycles);
+}
+
+Json to_stored(const Layer& it) {
+  return RecordWriter().encode(
+      StoredLayer{it.name, it.op, it.device, it.strategy_text(), it.reason, it.macs, it.cycles});
+}
+
+// The two phrases that this looks for are part of the format.
+void from_stored(const Json& json, Layer& layer) {
+  constexpr std::string_view kFused = "fused into ";
+  const auto it = RecordReader(kModuleFormat.noun).read<StoredLayer>(json);
+  layer = {it.name, it.op, it.device, it.strategy, it.reason, it.macs, it.cycles};
+  if (it.strategy.starts_with(kFused))
+    layer.fused_into = std::exchange(layer.strategy, {}).substr(kFused.size());
+  for (const ExtensionSwitch& extension : kExtensionSwitches) {
+    if (it.reason.find(fmt::format("lacks the {} extension", extension.name)) != std::string::npos) {
+      layer.missing_extension = extension.name;
+    }
+  }
 }
 
 bool is_module(std::span<const std::byte> content) {

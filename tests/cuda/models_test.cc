@@ -76,7 +76,7 @@ TEST_P(Models, FromTheAcceleratorToTheGpuAndBackTakesACopyForEachChange) {
   const runtime::Module module = compile(net.graph(), {.use_gpu = true});
   Texts route{"host"};
   for (const runtime::Layer& layer : module.layers) {
-    if (layer.device != route.back()) route.push_back(layer.device);
+    if (name_of(layer.device) != route.back()) route.push_back(name_of(layer.device));
   }
   route.emplace_back("host");
   EXPECT_THAT(route, ElementsAre("host", "cuda", "vta", "cuda", "vta", "cuda", "host"));

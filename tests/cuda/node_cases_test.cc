@@ -21,11 +21,12 @@ class NodeCases : public OnGpu {
          : count_steps(module, Action::kGpuKernel) > 0 ? wholly_on_gpu_
                                                        : without_kernels_);
       for (const runtime::Layer& layer : module.layers) {
-        if (layer.device == "cpu") {
+        if (layer.device == runtime::DeviceKind::kCpu) {
           EXPECT_THAT(layer.reason, testing::HasSubstr("not on the GPU: "));
         }
       }
-      EXPECT_EQ(on_cpu, std::ranges::count(module.layers, "cpu", &runtime::Layer::device) > 0);
+      EXPECT_EQ(on_cpu,
+                std::ranges::count(module.layers, runtime::DeviceKind::kCpu, &runtime::Layer::device) > 0);
       return outputs;
     });
   }

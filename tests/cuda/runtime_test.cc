@@ -205,8 +205,8 @@ TEST(GpuModules, AreTheSameBytesEachTimeAndOthersHaveNoneOfTheirKeys) {
 
 TEST(GpuModules, APinKeepsALayerOnTheCpu) {
   const Module module = compile(dense(), {.placement = {.pins = {{"dense", "cpu"}}}, .use_gpu = true});
-  EXPECT_EQ(module.layers.at(0).device, "cpu");
-  EXPECT_EQ(module.layers.at(1).device, "cuda");
+  EXPECT_EQ(module.layers.at(0).device, runtime::DeviceKind::kCpu);
+  EXPECT_EQ(module.layers.at(1).device, runtime::DeviceKind::kCuda);
 }
 
 }  // namespace

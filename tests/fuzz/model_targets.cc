@@ -8,7 +8,7 @@
 #include "compiler/frontend/read_model.h"
 #include "compiler/ops/operators.h"
 #include "compiler/passes/passes.h"
-#include "compiler/placement/placement.h"
+#include "compiler/vta/partition/placement.h"
 #include "support/process.h"
 #include "tests/fuzz/bundle.h"
 #include "tests/fuzz/mutate.h"

@@ -5,7 +5,7 @@
 #include "compiler/host/kernel/traverse.h"
 #include "compiler/host/schedule/schedule.h"
 #include "compiler/passes/passes.h"
-#include "compiler/placement/placement.h"
+#include "compiler/vta/partition/placement.h"
 #include "support/formats/json_input.h"
 #include "tests/fuzz/bundle.h"
 #include "tests/fuzz/mutate.h"

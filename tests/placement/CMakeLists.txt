@@ -1,1 +1,1 @@
-vtakit_test(placement vtakit::behavioural vtakit::ops vtakit::passes vtakit::placement vtakit::random)
+vtakit_test(placement vtakit::behavioural vtakit::ops vtakit::passes vtakit::partition vtakit::random)

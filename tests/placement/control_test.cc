@@ -1,6 +1,6 @@
 // What the user can ask for: pins and verification.
-#include "compiler/placement/verifier.h"
 #include "compiler/vta/stored/schema.h"
+#include "compiler/vta/stored/verifier.h"
 #include "outcome.h"
 #include "tests/testing/fixtures.h"
 
@@ -37,13 +37,13 @@ TEST(Pins, MoveALayerToTheCpu) {
   const Outcome outcome = run_with_pin("Conv2", "cpu");
   EXPECT_EQ(outcome.row("Conv2").reason, "it is pinned to the CPU");
   EXPECT_EQ(outcome.launches(), 2);
-  EXPECT_EQ(run_with_pin("Relu1", "cpu").row("Relu1").device, "cpu");
+  EXPECT_EQ(run_with_pin("Relu1", "cpu").row("Relu1").device, DeviceKind::kCpu);
 }
 
 TEST(Pins, ChooseAStrategy) {
   EXPECT_THAT(run_with_pin("Conv2", "vta").strategies(), ElementsAre("conv2d", "depthwise_vector", "conv2d"));
   EXPECT_THAT(run_with_pin("Conv2", "depthwise").strategies(), ElementsAre("conv2d", "depthwise", "conv2d"));
-  EXPECT_EQ(run_with_pin("Relu1", "vta").row("Relu1").strategy, "fused into Conv1");
+  EXPECT_EQ(run_with_pin("Relu1", "vta").row("Relu1").fused_into, "Conv1");
   EXPECT_EQ(run_with_pin("Relu1", "elementwise").row("Relu1").strategy, "elementwise");
 }
 
@@ -107,10 +107,11 @@ TEST_F(Verification, RefusesASectionThatIsCutShortOrNewer) {
   Bytes section = placement_.verify_section();
   EXPECT_EQ(serialize(parse_manifest(section)), section);
   for (size_t size = 0; size < section.size(); size += 37) {
-    EXPECT_THAT(error_of([&] { Verifier(config_, std::span(section).first(size)); }), HasSubstr("cut short"));
+    EXPECT_THAT(error_of([&] { stored::Verifier(config_, std::span(section).first(size)); }),
+                HasSubstr("cut short"));
   }
   section[0] = std::byte{3};
-  EXPECT_THAT(error_of([&] { Verifier(config_, section); }), HasSubstr("version 3"));
+  EXPECT_THAT(error_of([&] { stored::Verifier(config_, section); }), HasSubstr("version 3"));
 }
 
 TEST_F(Verification, RefusesAFlagThatIsNeitherSetNorClear) {

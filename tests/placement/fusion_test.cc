@@ -23,8 +23,8 @@ TEST(Fusion, TakesInClampsSlopesAndRequantization) {
   net.output(net.quantized(net.layer("LeakyRelu", {clipped}, {{"alpha", 0.3}}), 1.3));
   const Outcome outcome = run(net, classic_config());
   EXPECT_THAT(outcome.strategies(), ElementsAre("conv2d"));
-  EXPECT_EQ(outcome.row("Clip1").strategy, "fused into Conv1");
-  EXPECT_EQ(outcome.row("LeakyRelu1").strategy, "fused into Conv1");
+  EXPECT_EQ(outcome.row("Clip1").fused_into, "Conv1");
+  EXPECT_EQ(outcome.row("LeakyRelu1").fused_into, "Conv1");
   EXPECT_LE(outcome.worst_steps(), steps(3));
 }
 
@@ -67,8 +67,8 @@ TEST(Fusion, AddsAResidualInTheLaterProducer) {
     net.output(net.layer(
         "Relu", {net.layer("Add", {later_is_first ? later : earlier, later_is_first ? earlier : later})}));
     const Outcome outcome = run(net);
-    EXPECT_EQ(outcome.row("Add1").strategy, "fused into Conv2");
-    EXPECT_EQ(outcome.row("Relu1").strategy, "fused into Conv2");
+    EXPECT_EQ(outcome.row("Add1").fused_into, "Conv2");
+    EXPECT_EQ(outcome.row("Relu1").fused_into, "Conv2");
     EXPECT_LE(outcome.worst_steps(), steps(4));
   }
 }

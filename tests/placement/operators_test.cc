@@ -1,7 +1,7 @@
 // Each operator reaches its strategy and gives the interpreter's values, or says why it stays on the CPU.
 #include <set>
 
-#include "compiler/placement/layout.h"
+#include "compiler/vta/partition/layout.h"
 #include "outcome.h"
 #include "tests/testing/fixtures.h"
 
@@ -191,7 +191,7 @@ TEST(Operators, SayWhyTheyStayOnTheCpu) {
     Net net;
     net.output(refused.make(net));
     const Outcome outcome = run(net, classic_config());
-    EXPECT_EQ(outcome.row(refused.node).device, "cpu");
+    EXPECT_EQ(outcome.row(refused.node).device, DeviceKind::kCpu);
     EXPECT_THAT(outcome.row(refused.node).reason, HasSubstr(refused.reason));
     EXPECT_EQ(outcome.worst_steps(), 0);
   }

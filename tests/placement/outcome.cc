@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "compiler/passes/passes.h"
-#include "compiler/placement/verifier.h"
+#include "compiler/vta/stored/verifier.h"
 #include "simulator/behavioural/simulator.h"
 
 namespace vtakit::placement {
@@ -45,7 +45,7 @@ void launch(const Placement& placement, const Config& config, const Node& node, 
   Bytes before = window;
   Simulator(config).run(window, launch.program_address, launch.instruction_count);
   if (after_launch) after_launch(launch, window);
-  Verifier(config, placement.verify_section()).check_launch(index, before, window, 1);
+  stored::Verifier(config, placement.verify_section()).check_launch(index, before, window, 1);
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     const ValueId id = node.outputs[i];
     const accel::DeviceTensor& place = launch.outputs.at(i);
@@ -97,7 +97,7 @@ Placement simplify_and_place(const Net& net, const Config& config, const Options
   Placement placement = place(std::move(graph), config, options);
   verify(placement.graph);
   for (const Row& row : placement.rows) {
-    require(!(row.device == "cpu" ? row.reason : row.strategy).empty(), "the row {} explains nothing",
+    require(!(row.is_accelerated() ? row.strategy_text() : row.reason).empty(), "the row {} explains nothing",
             row.name);
   }
   return placement;

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "compiler/placement/placement.h"
+#include "compiler/vta/partition/placement.h"
 #include "net.h"
 
 namespace vtakit::placement {

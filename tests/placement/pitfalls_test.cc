@@ -94,7 +94,7 @@ TEST(Pitfalls, WeightsMayHaveZeroPoints) {
     Net net(1, DType::kUint8);
     net.output(net.quantized(net.conv(net.input({1, 20, 5, 5}, -1, 2), 12, 3, {}, style)));
     const Outcome outcome = run(net, classic_config());
-    EXPECT_EQ(outcome.row("Conv1").device, "vta");
+    EXPECT_EQ(outcome.row("Conv1").device, DeviceKind::kVta);
     EXPECT_LE(outcome.worst_steps(), steps(1));
   }
 }

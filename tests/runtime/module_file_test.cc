@@ -19,7 +19,7 @@ TEST(ModuleFile, KeepsAllOfAModule) {
   config.dram_latency = 77;
   Module module = accelerator_module(config);
   module.constants = {Tensor::of<int16_t>({2}, {-1, 300})};
-  module.layers = {{"größe", "Conv", "vta", "direct", "", int64_t{1} << 40, 9}};
+  module.layers = {{"größe", "Conv", DeviceKind::kVta, "direct", "", int64_t{1} << 40, 9}};
   module.attachments["notes"] = Bytes(3, std::byte{1});
 
   Module read = parse_module(serialize_module(module));
@@ -31,6 +31,17 @@ TEST(ModuleFile, KeepsAllOfAModule) {
   EXPECT_EQ(read.attachments, module.attachments);
   EXPECT_EQ(to_string(read.functions.at(0)), to_string(module.functions[0]));
   EXPECT_EQ(serialize_module(read), serialize_module(module));
+}
+
+TEST(ModuleFile, KeepsWhatALayerIsFusedIntoAndWhatItLacks) {
+  Module module = host_module();
+  module.layers = {{.name = "relu", .device = DeviceKind::kVta, .fused_into = "first conv"},
+                   {.name = "tanh", .reason = "the config lacks the lookup extension"}};
+  const std::vector<Layer> read = parse_module(serialize_module(module)).layers;
+  EXPECT_EQ(read.at(0).fused_into, "first conv");
+  EXPECT_EQ(read.at(0).strategy, "");
+  EXPECT_EQ(read.at(1).device, DeviceKind::kCpu);
+  EXPECT_EQ(read.at(1).missing_extension, "lookup");
 }
 
 TEST(ModuleFile, AnyChangedByteIsRefused) {

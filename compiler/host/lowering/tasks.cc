@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "compiler/ops/operators.h"
-#include "compiler/placement/placement.h"
+#include "compiler/vta/partition/placement.h"
 
 namespace vtakit::lowering {
 namespace {

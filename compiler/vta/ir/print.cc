@@ -43,7 +43,9 @@ std::string layer_text(const Network& network, const Layer& layer) {
   std::string text = fmt::format("  {} = layer {}\n", declaration(network, layer.output), layer.name);
   for (const Operand& input : layer.inputs) text += fmt::format("    read {}\n", to_string(input));
   text += fmt::format("    {}\n", std::visit([](const auto& core) { return core_text(core); }, layer.core));
-  for (const Stage& stage : layer.stages) text += fmt::format("    {}\n", to_string(stage));
+  for (const Stage& stage : layer.stages) {
+    text += fmt::format("    {}\n", std::visit([](const auto& it) { return it.text(); }, stage));
+  }
   return text;
 }
 

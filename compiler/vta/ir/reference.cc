@@ -212,7 +212,7 @@ struct Explanation {
 // Near a tie a rounding may go either way. This takes the nearest, unless only the other leads to `stored`.
 Explanation explain(std::span<const Stage> stages, double value, const Element& element, double stored) {
   for (size_t index = 0; index < stages.size(); ++index) {
-    value = evaluate(stages[index], value, element);
+    value = std::visit([&](const auto& stage) { return stage.apply(value, element); }, stages[index]);
     if (std::isnan(value)) return {Range{}.max, value};
     if (index + 1 == stages.size() || !std::holds_alternative<Quantize>(stages[index])) continue;
 

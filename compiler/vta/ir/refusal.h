@@ -34,10 +34,8 @@ void refuse_unless(bool condition, fmt::format_string<const Args&...> text, cons
   if (!condition) refuse(text, args...);
 }
 
-// `need` is a noun, such as "a table".
-inline Reason lacks_extension(std::string_view need, std::string_view extension) {
-  return {fmt::format("it needs {}, and the config lacks the {} extension", need, extension),
-          std::string(extension)};
+inline Reason lacks_extension(std::string_view extension) {
+  return {fmt::format("the config lacks the {} extension", extension), std::string(extension)};
 }
 
 // Runs `check`, and returns the reason if it refuses.

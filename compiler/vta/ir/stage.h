@@ -2,8 +2,13 @@
 //
 // They are the model's own nodes, in the model's order. Fusion only joins lists of them, and --verify runs
 // them one by one. Folding them into few ALU passes is the back end's work, which --verify so checks too.
+//
+// Each stage gives its exact result with apply(), and prints with text().
 #pragma once
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <functional>
 #include <string>
 #include <variant>
@@ -13,45 +18,6 @@
 
 namespace vtakit::accel {
 
-// These take a real number to a real number.
-
-struct Scale {
-  std::vector<Affine> channels;
-};
-
-struct Clamp {
-  Range range;
-};
-
-struct LeakyRelu {
-  double slope = 1;
-};
-
-// Adds a tensor of the output's shape. A negative scale subtracts it.
-struct Residual {
-  Operand addend;
-};
-
-// From a real number to an integer: rounds to the nearest, and saturates.
-struct Quantize {
-  Quantization quantization;
-  IntType type = kInt8;
-};
-
-// From an integer to a real number.
-struct Dequantize {
-  Quantization quantization;
-};
-
-// From an integer to an integer: entry i is the result for index_type.min() + i.
-struct Lookup {
-  std::vector<int32_t> entries;
-  IntType index_type = kInt8;
-  IntType type = kInt8;
-};
-
-using Stage = std::variant<Scale, Clamp, LeakyRelu, Residual, Quantize, Dequantize, Lookup>;
-
 // Where in the output a value lies.
 struct Element {
   int64_t channel = 0;
@@ -59,9 +25,76 @@ struct Element {
   std::function<double(const Operand&)> read;
 };
 
-// The stage's exact result. That of a Quantize is not rounded yet.
-double evaluate(const Stage& stage, double value, const Element& element);
+// These take a real number to a real number.
 
-std::string to_string(const Stage& stage);
+struct Scale {
+  std::vector<Affine> channels;
+
+  double apply(double x, const Element& at) const { return channels[at.channel](x); }
+  std::string text() const {
+    if (std::ranges::count(channels, channels[0]) != std::ssize(channels)) return "scale per channel";
+    return fmt::format("scale by {:.4g}, add {:.4g}", channels[0].scale, channels[0].bias);
+  }
+};
+
+struct Clamp {
+  Range range;
+
+  double apply(double x, const Element& /*at*/) const { return range.clamp(x); }
+  std::string text() const { return fmt::format("clamp [{:.4g}, {:.4g}]", range.min, range.max); }
+};
+
+struct LeakyRelu {
+  double slope = 1;
+
+  double apply(double x, const Element& /*at*/) const { return x < 0 ? x * slope : x; }
+  std::string text() const { return fmt::format("leaky_relu {:.4g}", slope); }
+};
+
+// Adds a tensor of the output's shape. A negative scale subtracts it.
+struct Residual {
+  Operand addend;
+
+  double apply(double x, const Element& at) const { return x + at.read(addend); }
+  std::string text() const { return "residual " + to_string(addend); }
+};
+
+// From a real number to an integer: saturates, and rounds to the nearest.
+struct Quantize {
+  Quantization quantization;
+  IntType type = kInt8;
+
+  // Not rounded yet, since the arithmetic contract is about the distance from this.
+  double apply(double x, const Element& /*at*/) const {
+    return representable({}, type).clamp(x / quantization.scale + quantization.zero_point);
+  }
+  std::string text() const {
+    return fmt::format("quantize {} ({})", to_string(type), to_string(quantization));
+  }
+};
+
+// From an integer to a real number.
+struct Dequantize {
+  Quantization quantization;
+
+  double apply(double x, const Element& /*at*/) const {
+    return quantization.scale * (x - quantization.zero_point);
+  }
+  std::string text() const { return fmt::format("dequantize ({})", to_string(quantization)); }
+};
+
+// From an integer to an integer: entry i is the result for index_type.min() + i.
+struct Lookup {
+  std::vector<int32_t> entries;
+  IntType index_type = kInt8;
+  IntType type = kInt8;
+
+  double apply(double x, const Element& /*at*/) const {
+    return entries[static_cast<int64_t>(x) - index_type.min()];
+  }
+  std::string text() const { return fmt::format("lookup {} -> {}", to_string(index_type), to_string(type)); }
+};
+
+using Stage = std::variant<Scale, Clamp, LeakyRelu, Residual, Quantize, Dequantize, Lookup>;
 
 }  // namespace vtakit::accel

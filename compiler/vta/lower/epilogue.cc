@@ -128,7 +128,7 @@ class Planner {
   void add(const Dequantize& dequantize) { add(Scale{{dequantization(dequantize.quantization)}}); }
 
   void add(const Lookup& lookup) {
-    if (!extensions_.lookup) throw Refusal{lacks_extension("a table", "lookup")};
+    if (!extensions_.lookup) throw Refusal{lacks_extension("lookup")};
     refuse_unless(lookup.index_type == kInt8 && lookup.type == kInt8, "LOOKUP takes i8 to i8, not {} to {}",
                   to_string(lookup.index_type), to_string(lookup.type));
     const auto result_for = [&](int8_t index) {

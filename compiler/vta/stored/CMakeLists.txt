@@ -1,1 +1,1 @@
-vtakit_library(vta_stored PUBLIC vtakit::vta_emit)
+vtakit_library(vta_stored PUBLIC vtakit::vta_emit PRIVATE vtakit::behavioural)

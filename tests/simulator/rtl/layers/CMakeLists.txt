@@ -1,1 +1,1 @@
-vtakit_test(rtl_layers vtakit::devices vtakit::frontend vtakit::passes vtakit::placement)
+vtakit_test(rtl_layers vtakit::devices vtakit::frontend vtakit::passes vtakit::partition)

@@ -5,7 +5,7 @@
 
 #include "compiler/frontend/read_model.h"
 #include "compiler/passes/passes.h"
-#include "compiler/placement/placement.h"
+#include "compiler/vta/partition/placement.h"
 #include "driver/devices/rtl_device.h"
 #include "hardware/isa/encoding.h"
 #include "tests/testing/fixtures.h"

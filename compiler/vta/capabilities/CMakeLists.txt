@@ -1,0 +1,1 @@
+vtakit_library(capabilities PUBLIC vtakit::graph vtakit::vta_ir PRIVATE vtakit::ops)

@@ -1,0 +1,176 @@
+#include "compiler/vta/partition/host_packing.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "compiler/vta/capabilities/constants.h"
+#include "support/integers.h"
+
+namespace vtakit::placement {
+namespace {
+
+// A value and the steps that lead on from it. A step that would change nothing adds no node.
+class Steps {
+ public:
+  Steps(Builder& build, ValueId value) : build_(build), value_(value) {}
+
+  ValueId value() const { return value_; }
+  Shape shape() const { return build_.type(value_).shape; }
+  DType dtype() const { return build_.type(value_).dtype; }
+
+  Steps& apply(std::string op, std::vector<ValueId> operands = {}, Attributes attributes = {}) {
+    operands.insert(operands.begin(), value_);
+    value_ = build_.add(std::move(op), std::move(operands), std::move(attributes));
+    return *this;
+  }
+
+  Steps& convert(std::string op, const accel::Quantization& quantization) {
+    return apply(std::move(op), {build_.scalar(DType::kFloat32, quantization.scale),
+                                 build_.scalar(DType::kInt8, quantization.zero_point)});
+  }
+
+  // Between uint8 and the bytes of the int8 that is 128 less.
+  Steps& flip_sign() { return dtype() == DType::kUint8 ? apply("BitwiseXor", {scalar(128)}) : *this; }
+
+  Steps& reshape(const Shape& wanted) {
+    return wanted == shape() ? *this : apply("Reshape", {build_.ints(wanted)});
+  }
+
+  // Sees the elements as `sizes`, and permutes those axes.
+  Steps& transpose(const Shape& sizes, const Ints& permutation) {
+    return std::ranges::is_sorted(permutation)
+               ? *this
+               : reshape(sizes).apply("Transpose", {}, {{"perm", permutation}});
+  }
+
+  // Grows to at least `wanted`, starting with `before`.
+  Steps& pad(const Shape& wanted, int stored_value = 0, Ints before = {}) {
+    const Shape sizes = shape();
+    Ints pads = std::move(before);
+    pads.resize(sizes.size());
+    for (size_t axis = 0; axis < sizes.size(); ++axis) {
+      pads.push_back(std::max<int64_t>(wanted[axis] - sizes[axis] - pads[axis], 0));
+    }
+    if (std::ranges::count(pads, 0) == std::ssize(pads)) return *this;
+    return apply("Pad",
+                 {build_.ints(pads), scalar(dtype() == DType::kUint8 ? stored_value & 0xff : stored_value)});
+  }
+
+  Steps& crop(int64_t axis, int64_t size) {
+    return shape()[axis] == size
+               ? *this
+               : apply("Slice", {build_.ints({0}), build_.ints({size}), build_.ints({axis})});
+  }
+
+  // Replaces `axis` by two: `count` windows, `step` apart, and the `length` elements of each.
+  Steps& windows(int64_t axis, int64_t count, int64_t step, int64_t length, int64_t first) {
+    Shape split = shape();
+    if (first == 0 && step == length && split[axis] == count * length) {
+      split[axis] = length;
+      split.insert(split.begin() + axis, count);
+      return reshape(split);
+    }
+    Ints positions;
+    for (int64_t i = 0; i < count * length; ++i) positions.push_back(first + i / length * step + i % length);
+    return apply("Gather", {build_.constant(Tensor::of({count, length}, positions))}, {{"axis", axis}});
+  }
+
+  ValueId scalar(double value) { return build_.scalar(dtype(), value); }
+  ValueId ints(const Ints& values) { return build_.ints(values); }
+
+ private:
+  Builder& build_;
+  ValueId value_;
+};
+
+Shape digit_sizes(const Layout& layout) {
+  Shape sizes;
+  for (const Layout::Digit& digit : layout.digits()) sizes.push_back(digit.size);
+  return sizes;
+}
+
+// The layout's digits in the order of device memory.
+Ints memory_order(const Layout& layout) {
+  Ints order(layout.digits().size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, std::greater{}, [&](int64_t digit) { return layout.digits()[digit].stride; });
+  return order;
+}
+
+void finish(Steps& data, const Config& config, int64_t pixels, int64_t channels) {
+  data.reshape({pixels, channels}).pad({pixels, accel::packed_channels(config, channels)});
+}
+
+// Each takes the elements in the order of [image][y][x][channel].
+
+void arrange(Steps& data, const Config& config, const HostInput& input, HostInput::Plain /*form*/) {
+  const accel::Activation& plain = input.packing.activation;
+  finish(data.flip_sign(), config, plain.pixels(), plain.channels);
+}
+
+void arrange(Steps& data, const Config& config, const HostInput& input, const HostInput::Patches& form) {
+  const auto [images, size, channels, type] = input.packing.activation;
+  const accel::Extent before{std::max<int64_t>(form.offset.y, 0), std::max<int64_t>(form.offset.x, 0)};
+  const accel::Extent first{before.y - form.offset.y, before.x - form.offset.x};
+  data.flip_sign()
+      .reshape({images, size.y, size.x, channels})
+      .pad({images, first.y + (form.size.y - 1) * form.step.y + form.patch.y,
+            first.x + (form.size.x - 1) * form.step.x + form.patch.x, channels},
+           form.zero_point, {0, before.y, before.x})
+      .windows(2, form.size.x, form.step.x, form.patch.x, first.x)
+      .windows(1, form.size.y, form.step.y, form.patch.y, first.y);
+  data.transpose(data.shape(), {0, 1, 3, 2, 4, 5});
+  finish(data, config, images * form.size.area(), form.patch.area() * channels);
+}
+
+void arrange(Steps& data, const Config& config, const HostInput& input, HostInput::Matrix /*form*/) {
+  const auto [images, size, rows, type] = input.packing.activation;
+  const int64_t block_in = config.block_in();
+  const int64_t block_out = config.block_out();
+  const int64_t column_blocks = ceil_div(size.y, block_out);
+  const int64_t row_blocks = ceil_div(rows, block_in);
+  data.flip_sign()
+      .reshape({images, size.y, rows})
+      .pad({images, column_blocks * block_out, row_blocks * block_in})
+      .transpose({images * column_blocks, block_out, row_blocks, block_in}, {0, 2, 1, 3});
+}
+
+void arrange(Steps& data, const Config& config, const HostInput& input, HostInput::Corrections form) {
+  const auto [images, size, rows, type] = input.packing.activation;
+  const int zero_point = form.right_zero_point + storage_offset(data.dtype());
+  const int64_t entry_bytes = size_of(DType::kInt32);
+  const int64_t bytes = accel::packed_channels(config, entry_bytes * round_up(size.y, config.block_out()));
+  data.reshape({images, size.y, rows}).apply("Cast", {}, {{"to", static_cast<int64_t>(DType::kInt32)}});
+  data.apply("Sub", {data.scalar(zero_point)})
+      .apply("ReduceSum", {data.ints({2})}, {{"keepdims", int64_t{0}}})
+      .apply("Mul", {data.scalar(-form.left_zero_point)})
+      .pad({images, bytes / entry_bytes});
+}
+
+}  // namespace
+
+ValueId pack(Builder& build, const Config& config, const HostInput& input) {
+  Steps data(build, input.source);
+  if (!is_8_bit(data.dtype())) data.convert("QuantizeLinear", input.quantization);
+  data.transpose(digit_sizes(input.packing.layout), memory_order(input.packing.layout));
+  std::visit([&](const auto& form) { arrange(data, config, input, form); }, input.form);
+  return data.value();
+}
+
+TensorType packed_type(const Config& config, const accel::Activation& activation, DType value_type) {
+  return {is_8_bit(value_type) ? value_type : DType::kInt8,
+          {activation.pixels(), accel::packed_channels(config, activation.channels)}};
+}
+
+ValueId unpack(Builder& build, ValueId packed, const Packing& packing, const TensorType& type,
+               const accel::Quantization& quantization) {
+  const Ints order = memory_order(packing.layout);
+  Shape sizes;
+  for (const int64_t digit : order) sizes.push_back(packing.layout.digits()[digit].size);
+  Steps data(build, packed);
+  data.crop(1, packing.activation.channels).flip_sign().transpose(sizes, inverse(order)).reshape(type.shape);
+  if (!is_8_bit(type.dtype)) data.convert("DequantizeLinear", quantization);
+  return data.value();
+}
+
+}  // namespace vtakit::placement

@@ -1,0 +1,94 @@
+// Walks a graph in order and turns what it can into layers. The rules in rules.h see the graph through it.
+//
+// Each value is in one of three states. A View holds 8-bit data, perhaps dequantised, reshaped or transposed
+// since, at no cost. A PartialLayer is the real result of a layer that still waits for its QuantizeLinear.
+// Anything else belongs to the CPU.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "compiler/vta/capabilities/constants.h"
+#include "compiler/vta/partition/filter_cache.h"
+#include "compiler/vta/partition/plan.h"
+
+namespace vtakit::placement {
+
+struct View {
+  // Of an 8-bit value, the one that makes its integers its real values.
+  accel::Quantization quantization;
+  // If a layer leaves the data on the device.
+  std::optional<Packing> packing;
+  accel::ActivationId activation = 0;
+  // The node that made this view out of the view of its first input, if one did.
+  const Node* step = nullptr;
+};
+
+struct PartialLayer {
+  accel::Layer layer;
+  Packing output;
+};
+
+class Matcher {
+ public:
+  Matcher(const Graph& graph, const Config& config, const Pins& pins, FilterCache& filters);
+
+  Plan run() &&;
+
+  const Graph& graph() const { return graph_; }
+  const Config& config() const { return config_; }
+  const Constants& constants() const { return constants_; }
+  FilterCache& filters() const { return filters_; }
+  const Shape& shape(ValueId id) const { return graph_.type(id).shape; }
+
+  // Empty unless the user has chosen one.
+  std::string_view pinned_strategy(const Node& node) const {
+    return pins_.contains(node.name) ? pins_.at(node.name).strategy : std::string_view();
+  }
+  bool has_partial(ValueId id) const { return partials_.contains(id); }
+  bool is_on_device(ValueId id) const { return views_.contains(id) && views_.at(id).packing; }
+  // Refuses, saying what the value is instead.
+  View view(ValueId id) const;
+
+  // The value in the given packing: where it lies if that is how it lies, or else packed by the host.
+  accel::Operand operand(ValueId id, const Packing& packing);
+  // Has the host pack from the value that the view began with, and so skip the steps since.
+  HostInput host_input(ValueId id, Packing packing) const;
+  accel::ActivationId add_host_input(const accel::Activation& activation, HostInput input);
+
+  // A layer that only passes the value on.
+  PartialLayer identity(ValueId id, const Packing& packing);
+  // The value's own partial layer, or else its identity. The axis matters if the host packs it.
+  PartialLayer take_partial(ValueId id, std::optional<int64_t> channel_axis = std::nullopt);
+  // For data on the host: the axis that the layers further on will want as channels.
+  int64_t likely_channel_axis(ValueId id) const;
+
+ private:
+  void match(int index);
+  void match_dequantization(const Node& node);
+  void match_quantization(int index);
+  void match_rearrangement(int index);
+  void match_operator(int index);
+  bool match_table(int index, bool only_after_table);
+
+  void wait_for_quantization(PartialLayer partial, std::vector<int> nodes, ValueId result);
+  std::optional<accel::Quantization> quantization_beyond_selection(ValueId id) const;
+  void add_layer(PartialLayer partial, std::vector<int> nodes, ValueId result,
+                 accel::Quantization quantization, std::optional<accel::Lookup> table = std::nullopt);
+  std::vector<int> take_nodes_behind(const Node& node);
+  void set_reason(const std::vector<int>& nodes, const Reason& reason);
+  bool is_pinned_to_cpu(const Node& node) const;
+
+  const Graph& graph_;
+  const Config& config_;
+  const Pins& pins_;
+  FilterCache& filters_;
+  Uses uses_;
+  Constants constants_;
+  Plan plan_;
+  std::map<ValueId, View> views_;
+  std::map<ValueId, PartialLayer> partials_;
+  std::map<ValueId, std::vector<int>> partial_nodes_;
+};
+
+}  // namespace vtakit::placement

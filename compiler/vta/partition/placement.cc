@@ -1,0 +1,77 @@
+#include "compiler/vta/partition/placement.h"
+
+#include <set>
+
+#include "compiler/vta/ir/verify.h"
+#include "compiler/vta/partition/launches.h"
+#include "compiler/vta/partition/pins.h"
+#include "compiler/vta/stored/manifest.h"
+#include "compiler/vta/stored/schedule_file.h"
+
+namespace vtakit::placement {
+namespace {
+
+void name_unnamed_nodes(Graph& graph) {
+  for (size_t index = 0; index < graph.nodes.size(); ++index) {
+    Node& node = graph.nodes[index];
+    if (node.name.empty()) node.name = fmt::format("{}_{}", node.op, index);
+  }
+}
+
+void make_layer_names_unique(Plan& plan) {
+  std::set<std::string> taken;
+  for (PlannedLayer& planned : plan.layers) {
+    const std::string name = planned.layer.name;
+    for (int copy = 2; !taken.insert(planned.layer.name).second; ++copy) {
+      planned.layer.name = fmt::format("{}#{}", name, copy);
+    }
+  }
+}
+
+void add_strategies_and_cycles(const accel::Program& program, std::vector<Row>& rows) {
+  auto row = rows.begin();
+  for (const accel::Launch& launch : program.launches) {
+    for (const accel::CompiledLayer& layer : launch.layers) {
+      while (!row->is_accelerated() || row->is_fused()) ++row;
+      row->strategy = layer.strategy;
+      row->cycles = layer.cycles;
+      ++row;
+    }
+  }
+}
+
+}  // namespace
+
+Placement place(Graph graph, const Config& config, const Options& options) {
+  name_unnamed_nodes(graph);
+  const Pins pins = read_pins(graph, options.pins);
+  const std::vector<accel::LayerChoice> choices = with_context("schedules", [&] {
+    return options.schedules != nullptr ? accel::read_schedules(*options.schedules)
+                                        : std::vector<accel::LayerChoice>();
+  });
+
+  // The strategy that is wanted can decide how a node becomes a layer.
+  Pins preferences = pins;
+  for (const accel::LayerChoice& choice : choices)
+    preferences.try_emplace(choice.layer, Pin{.strategy = choice.strategy});
+  Plan plan = match_layers(graph, config, preferences, options.filters);
+  keep_what_is_needed(graph, plan);
+  drop_round_trips(graph, pins, plan);
+  fuse_layers(config, pins, plan);
+  make_layer_names_unique(plan);
+  fold_input_patches(config, choices, plan);
+  assign_launches(graph, config, plan);
+  const accel::Overrides overrides{strategy_pins(graph, plan, pins), &choices};
+
+  auto [network, rows] = form_launches(graph, config, std::move(plan));
+  with_context("internal error after placement", [&network = network] { verify(network); });
+  accel::Program program = accel::compile(config, network, overrides);
+  add_strategies_and_cycles(program, rows);
+  return {std::move(graph), std::move(network), std::move(program), std::move(rows)};
+}
+
+Bytes Placement::verify_section() const {
+  return network.segments.empty() ? Bytes{} : stored::serialize({network, program.launches});
+}
+
+}  // namespace vtakit::placement

@@ -1,0 +1,89 @@
+// The accelerator's share of a graph, as it passes from one step of placement to the next.
+#pragma once
+
+#include <map>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "compiler/graph/graph.h"
+#include "compiler/vta/emit/program.h"
+#include "compiler/vta/partition/layout.h"
+#include "compiler/vta/partition/placement.h"
+
+namespace vtakit::placement {
+
+using Pins = std::map<std::string, Pin>;  // by layer name
+
+// An activation that the host writes.
+struct HostInput {
+  struct Plain {};
+  // As accel::PatchPacking describes.
+  struct Patches {
+    accel::Extent patch, step, offset, size;
+    int zero_point = 0;
+  };
+  // The two operands of accel::MatMul. The matrix's columns are the packing's pixels, and its rows the
+  // channels.
+  struct Matrix {};
+  struct Corrections {
+    int left_zero_point = 0;
+    int right_zero_point = 0;
+  };
+
+  // An 8-bit tensor, or float32 on the grid of `quantization`.
+  ValueId source = kNoValue;
+  accel::Quantization quantization;
+  Packing packing;
+  std::variant<Plain, Patches, Matrix, Corrections> form;
+};
+
+struct PlannedLayer {
+  accel::Layer layer;
+  // What it computes, as indices into Graph::nodes. The first names it.
+  std::vector<int> nodes;
+  // The graph's value that its output holds: an 8-bit tensor, or float32 on the grid of its quantisation.
+  ValueId result = kNoValue;
+  Layout layout;
+  bool read_by_host = false;
+  int launch = 0;
+};
+
+struct Plan {
+  std::vector<accel::Activation> activations;
+  std::map<accel::ActivationId, HostInput> host_inputs;
+  // In the order of the nodes that define their results.
+  std::vector<PlannedLayer> layers;
+  // For each node: whether it is on the CPU, and if so why and after how many launches.
+  std::vector<bool> on_cpu;
+  std::vector<accel::Reason> reasons;
+  std::vector<int> launches_before;
+  int launch_count = 0;
+
+  accel::ActivationId add_activation(const accel::Activation& activation);
+};
+
+// The steps, in order.
+
+// A layer for each stretch of the graph from dequantisation to quantisation that the accelerator can run.
+Plan match_layers(const Graph& graph, const Config& config, const Pins& pins, FilterCache* filters);
+
+// Drops the layers that no output depends on. Settles Plan::on_cpu and PlannedLayer::read_by_host.
+void keep_what_is_needed(const Graph& graph, Plan& plan);
+
+// In a model that has products to offload, returns to the CPU the element-wise layers that share no
+// activation with a heavier one, even indirectly. The host would spend more on packing for them than on their
+// work.
+void drop_round_trips(const Graph& graph, const Pins& pins, Plan& plan);
+
+// Merges each element-wise layer into the layer before it.
+void fuse_layers(const Config& config, const Pins& pins, Plan& plan);
+
+// Has the host fold patches for the convolutions that gain by it, unless the user's schedule suits only the
+// plain form.
+void fold_input_patches(const Config& config, const std::vector<accel::LayerChoice>& choices, Plan& plan);
+
+// Gives each layer the earliest launch that its inputs allow, and each of the CPU's nodes the earliest gap.
+void assign_launches(const Graph& graph, const Config& config, Plan& plan);
+
+}  // namespace vtakit::placement

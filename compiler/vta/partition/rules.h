@@ -1,0 +1,30 @@
+// How each form of operator maps onto a layer. A rule is given a node that meets its capability's conditions.
+// It may still refuse, for how the node is quantised or how its data lies on the device.
+#pragma once
+
+#include "compiler/vta/capabilities/capabilities.h"
+#include "compiler/vta/partition/matcher.h"
+
+namespace vtakit::placement {
+
+PartialLayer match_form(Form form, Matcher& matcher, const Node& node);
+
+// rules_products.cc
+PartialLayer match_conv(Matcher& matcher, const Node& node);
+PartialLayer match_matrix_product(Matcher& matcher, const Node& node);
+
+// rules_images.cc
+PartialLayer match_pool(Matcher& matcher, const Node& node);
+PartialLayer match_global_pool(Matcher& matcher, const Node& node);
+PartialLayer match_concat(Matcher& matcher, const Node& node);
+PartialLayer match_resize(Matcher& matcher, const Node& node);
+PartialLayer match_pad(Matcher& matcher, const Node& node);
+
+// rules_element_wise.cc
+PartialLayer match_clamp(Matcher& matcher, const Node& node);
+PartialLayer match_leaky_relu(Matcher& matcher, const Node& node);
+PartialLayer match_hard_sigmoid(Matcher& matcher, const Node& node);
+PartialLayer match_arithmetic(Matcher& matcher, const Node& node);
+PartialLayer match_batch_norm(Matcher& matcher, const Node& node);
+
+}  // namespace vtakit::placement

@@ -1,0 +1,97 @@
+// The rules for operators that pool, join, enlarge or pad images.
+#include "compiler/ops/operators.h"
+#include "compiler/vta/capabilities/conditions.h"
+#include "compiler/vta/partition/cores.h"
+#include "compiler/vta/partition/image.h"
+#include "compiler/vta/partition/rules.h"
+
+namespace vtakit::placement {
+namespace {
+
+accel::Pool::Kind pool_kind(const Node& node) {
+  return node.op.find("Max") != std::string::npos ? accel::Pool::Kind::kMax : accel::Pool::Kind::kAverage;
+}
+
+// For an operator that changes only height and width, be the tensor NCHW or NHWC.
+int64_t held_channel_axis(const Matcher& matcher, const Node& node) {
+  const std::optional<Packing> packing = matcher.view(node.inputs[0]).packing;
+  for (const int64_t axis : unchanged_channel_axes(matcher.graph(), node)) {
+    if (!packing || packing->has_channels_at(matcher.shape(node.inputs[0]), axis)) return axis;
+  }
+  refuse("it changes the axis that the device holds as channels");
+}
+
+}  // namespace
+
+PartialLayer match_pool(Matcher& matcher, const Node& node) {
+  const ImageInput input(matcher, node.inputs[0]);
+  const accel::Pool pool{pool_kind(node), input.window(matcher.graph(), node),
+                         node.attributes.flag("count_include_pad"),
+                         input.extent(ops::window_of(matcher.graph(), node).pads_end, 0)};
+  return input.partial(pool, matcher.shape(node.outputs[0]));
+}
+
+PartialLayer match_global_pool(Matcher& matcher, const Node& node) {
+  const View view = matcher.view(node.inputs[0]);
+  const Shape& shape = matcher.shape(node.inputs[0]);
+  const int64_t axis = channel_axis_of_reduction(matcher.constants(), node);
+  // Any height and width will do, as long as each image's pixels are together.
+  Packing packing = channels_at(shape, axis);
+  const int64_t area = packing.activation.pixels() / shape[0];
+  if (packing.activation.images != shape[0]) packing.activation = {shape[0], {1, area}, shape[axis]};
+  if (view.packing && view.packing->layout == packing.layout && view.packing->activation.images == shape[0] &&
+      view.packing->activation.channels == shape[axis]) {
+    packing = *view.packing;
+  }
+  const accel::Pool pool{.kind = pool_kind(node), .window = {.kernel = packing.activation.size}};
+  return {{.core = pool, .inputs = {matcher.operand(node.inputs[0], packing)}},
+          {{shape[0], {}, shape[axis]}, Layout({{shape[0] * shape[axis], 1}})}};
+}
+
+PartialLayer match_concat(Matcher& matcher, const Node& node) {
+  const Shape& shape = matcher.shape(node.outputs[0]);
+  const int64_t axis = from_front(node.attributes.integer("axis"), std::ssize(shape));
+  PartialLayer partial{{.core = accel::Concat{}}, channels_at(shape, axis)};
+  accel::Activation& output = partial.output.activation;
+  std::optional<bool> joins_channels;
+  for (const ValueId input : node.inputs) {
+    const View view = matcher.view(input);
+    if (!view.packing) continue;
+    joins_channels =
+        joins_channels.value_or(true) && view.packing->has_channels_at(matcher.shape(input), axis);
+    output = {view.packing->activation.images, view.packing->activation.size, shape[axis]};
+  }
+  refuse_unless(joins_channels.value_or(axis == matcher.likely_channel_axis(node.outputs[0])),
+                "it joins along axis {}, which does not hold the channels", axis);
+  for (const ValueId input : node.inputs) {
+    Packing packing = channels_at(matcher.shape(input), axis);
+    packing.activation = {output.images, output.size, packing.activation.channels};
+    partial.layer.inputs.push_back(matcher.operand(input, packing));
+  }
+  return partial;
+}
+
+PartialLayer match_resize(Matcher& matcher, const Node& node) {
+  const ImageInput input(matcher, node.inputs[0], held_channel_axis(matcher, node));
+  const Shape& from = matcher.shape(node.inputs[0]);
+  const Shape& to = matcher.shape(node.outputs[0]);
+  Ints factors;
+  for (size_t axis = 0; axis < from.size(); ++axis) factors.push_back(to[axis] / from[axis]);
+  return input.partial(accel::Upsample{input.spatial_part(factors, 1)}, to);
+}
+
+PartialLayer match_pad(Matcher& matcher, const Node& node) {
+  const int64_t channel_axis = held_channel_axis(matcher, node);
+  const ImageInput input(matcher, node.inputs[0], channel_axis);
+  const Shape& shape = matcher.shape(node.outputs[0]);
+  accel::Conv conv = identity_conv(shape[channel_axis]);
+  conv.window.pad_before = input.spatial_part(padding_before(matcher.constants(), node), 0);
+  PartialLayer partial = input.partial(std::move(conv), shape);
+
+  // A convolution pads with its input's zero point, which for integers is ours to choose.
+  partial.layer.inputs[0].quantization.zero_point +=
+      static_cast<int>(padding_value(matcher.constants(), node));
+  return partial;
+}
+
+}  // namespace vtakit::placement
