@@ -6,9 +6,10 @@ scripts/setup.sh lint
 
 git ls-files -z '*.cc' '*.c' '*.h' | xargs -0 clang-format-19 --dry-run --Werror
 git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
-# The manual's worked example still applies, or has been applied.
-example=examples/new_alu_operation/clamp.patch
-git apply --check --reverse $example 2>/dev/null || git apply --check $example
+# The manual's worked examples still apply, or have been applied.
+for example in examples/*/*.patch; do
+  git apply --check --reverse "$example" 2>/dev/null || git apply --check "$example"
+done
 .venv/bin/ruff check .
 .venv/bin/ruff format --check .
 .venv/bin/python scripts/rtl/lint.py
