@@ -95,7 +95,8 @@ TEST_P(Runtime, WhatHasNoGpuFormRunsOnTheCpuAndSaysWhy) {
   graph.add_output("y", build.named("size").add("Abs", {rest}));
   const Module module = compile_for_gpu(graph);
   std::vector<std::string> rows;
-  for (const runtime::Layer& layer : module.layers) rows.push_back(layer.device + ": " + layer.reason);
+  for (const runtime::Layer& layer : module.layers)
+    rows.push_back(name_of(layer.device) + ": " + layer.reason);
   EXPECT_THAT(
       rows,
       ElementsAre("cuda: the device is cuda", HasSubstr("cpu: not on the GPU: its steps follow one another"),

@@ -77,18 +77,25 @@ TEST_F(Models, ACoarseRoundingSurvivesFusion) {
   for (const std::string name : {"coarse_then_fine", "two_bits_then_fine", "two_bits_then_conv"}) {
     const std::filesystem::path folder = shared_dir() / "cases" / name;
     const Tensor expected = read_npy(folder / "expected_0.npy");
-    for (const Config& config : {classic_config(), extended_config()}) {
-      expect_every_multiply_add_offloaded(
-          report_of({"run", folder / "model.onnx", "--input", folder / "input_0.npy", "--output",
-                     scratch_ / "out", "--verify"},
-                    config));
+    const auto share_within_a_step = [&] {
       const Tensor output = read_npy(scratch_ / "out/output_0.npy");
-      int64_t near = 0;
+      double near = 0;
       for (int64_t i = 0; i < expected.count(); ++i) {
         near += std::abs(output.as_double(i) - expected.as_double(i)) <= kStep ? 1 : 0;
       }
-      EXPECT_GE(near, 0.95 * expected.count()) << name << " on " << summarize(config);
+      return near / static_cast<double>(expected.count());
+    };
+    const auto run_with = [&](std::vector<std::string> words) {
+      words.insert(words.end(),
+                   {folder / "model.onnx", "--input", folder / "input_0.npy", "--output", scratch_ / "out"});
+      return words;
+    };
+    for (const Config& config : {classic_config(), extended_config()}) {
+      expect_every_multiply_add_offloaded(report_of(run_with({"run", "--verify"}), config));
+      EXPECT_GE(share_within_a_step(), 0.95) << name << " on " << summarize(config);
     }
+    ASSERT_EQ(run_process(run_with({built_program("vtakit"), "run", "--device", "cpu"})).status, 0);
+    EXPECT_GE(share_within_a_step(), 0.95) << name << " on the CPU";
   }
 }
 
