@@ -17,19 +17,6 @@
 namespace vtakit::accel {
 namespace {
 
-Workload make_workload(const Config& config, const std::vector<Activation>& activations, const Layer& layer,
-                       const LayerChoice& wish) {
-  Workload workload(config, plan_layer(config, activations, layer, wish.strategy));
-  const auto check = [&](std::string_view problem, const Schedule& schedule) {
-    if (const auto reason = refusal_of([&] { check_schedule(workload, schedule); })) {
-      refuse("{}: {}", problem, reason->text);
-    }
-  };
-  check("even its smallest tile is too large", smallest_schedule(workload));
-  if (wish.schedule) check("illegal schedule", *wish.schedule);
-  return workload;
-}
-
 // Placement has settled what runs here, so a refusal now is an error.
 void for_layer(const Layer& layer, const auto& work) {
   with_context("layer " + layer.name, [&] {
@@ -47,13 +34,13 @@ class ProgramBuilder {
         alignment_(std::max({config.element_bytes(Memory::kWgt), config.element_bytes(Memory::kAcc),
                              config.element_bytes(Memory::kInp), int64_t{64}})) {
     if (overrides.choices != nullptr) {
-      for (const LayerChoice& choice : *overrides.choices) wishes_[choice.layer] = choice;
+      for (const LayerChoice& choice : *overrides.choices) given_[choice.layer] = choice;
     }
     for (const auto& [layer, strategy] : overrides.strategies) {
       // A schedule belongs to the strategy that it was written for.
-      if (wishes_[layer].strategy != strategy) wishes_[layer] = {layer, strategy};
+      if (given_[layer].strategy != strategy) given_[layer] = {layer, strategy};
     }
-    check_wishes();
+    check_given_names();
   }
 
   Program build() && {
@@ -97,12 +84,12 @@ class ProgramBuilder {
             format_bytes(size_bytes), format_bytes(kMaxWindowBytes));
   }
 
-  void check_wishes() const {
+  void check_given_names() const {
     std::vector<std::string> names;
     for (const Segment& segment : network_.segments) {
       for (const Layer& layer : segment.layers) names.push_back(layer.name);
     }
-    for (const auto& [name, wish] : wishes_) {
+    for (const auto& [name, given] : given_) {
       if (std::ranges::count(names, name) > 0) continue;
       fail("schedules: no layer on the accelerator is named \"{}\"{}", name,
            names.empty() ? "" : fmt::format("; the nearest is \"{}\"", nearest_word(name, names)));
@@ -121,7 +108,8 @@ class ProgramBuilder {
 
   int64_t sample_bytes(ActivationId id) const {
     const Activation& activation = network_.activations.at(id);
-    return activation.pixels() * packed_channels(config_, activation.channels);
+    return activation.pixels() * packed_channels(config_, activation.channels) *
+           ceil_div(activation.type.bits, 8);
   }
 
   // Launches share the arena, as nothing outlives one.
@@ -159,9 +147,9 @@ class ProgramBuilder {
     double instructions = 0;
     for (const Layer& layer : segment.layers) {
       for_layer(layer, [&] {
-        const LayerChoice& wish = wishes_[layer.name];
-        Workload workload = make_workload(config_, network_.activations, layer, wish);
-        const Schedule schedule = wish.schedule ? *wish.schedule : search_.best_for(workload);
+        const LayerChoice& given = given_[layer.name];
+        Workload workload = feasible_workload(config_, network_.activations, layer, given);
+        const Schedule schedule = given.schedule ? *given.schedule : search_.best_for(workload);
         instructions += estimate_cost(workload, schedule, slot_sizes(workload, schedule)).instructions;
         check_launch_length(instructions);
         layers.push_back({std::move(workload), schedule});
@@ -223,7 +211,7 @@ class ProgramBuilder {
   const Network& network_;
   const TileObserver& observe_;
   int64_t alignment_;
-  std::map<std::string, LayerChoice> wishes_;
+  std::map<std::string, LayerChoice> given_;  // the user's choices, by layer
   ScheduleSearch search_{time_tiles};
   Image image_;
   int64_t arena_bytes_ = 0;
@@ -231,12 +219,6 @@ class ProgramBuilder {
 };
 
 }  // namespace
-
-std::optional<Reason> why_unsupported(const Config& config, const std::vector<Activation>& activations,
-                                      const Layer& layer, const LayerChoice* choice) {
-  return refusal_of(
-      [&] { make_workload(config, activations, layer, choice != nullptr ? *choice : LayerChoice{}); });
-}
 
 Program compile(const Config& config, const Network& network, const Overrides& overrides,
                 const TileObserver& observe) {

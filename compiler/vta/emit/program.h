@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "compiler/vta/ir/layer.h"
-#include "compiler/vta/ir/refusal.h"
 #include "compiler/vta/lower/packing.h"
 #include "compiler/vta/lower/strategies.h"
+#include "compiler/vta/schedule/feasibility.h"
 #include "compiler/vta/schedule/schedule.h"
 #include "hardware/config/config.h"
 #include "support/files.h"
@@ -56,12 +56,6 @@ struct Overrides {
   std::map<std::string, std::string> strategies;      // by layer name
   const std::vector<LayerChoice>* choices = nullptr;  // as read_schedules() gives them
 };
-
-// Why no strategy can run this layer on this config within the arithmetic contract, or nothing if one can.
-// With a choice, why its strategy or its schedule cannot. It is cheap enough to ask for each fusion that is
-// tried.
-std::optional<Reason> why_unsupported(const Config& config, const std::vector<Activation>& activations,
-                                      const Layer& layer, const LayerChoice* choice = nullptr);
 
 struct TileProgram;
 

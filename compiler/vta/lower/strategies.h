@@ -1,4 +1,4 @@
-// The ways of running each operation on the accelerator, and the choice among them.
+// Chooses a strategy for a layer, and lowers the layer with it.
 #pragma once
 
 #include <string_view>

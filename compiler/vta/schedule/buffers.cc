@@ -1,6 +1,7 @@
 #include "compiler/vta/schedule/buffers.h"
 
-#include "compiler/vta/ir/refusal.h"
+#include <fmt/core.h>
+
 #include "support/integers.h"
 
 namespace vtakit::accel {
@@ -131,7 +132,7 @@ bool is_legal(const Workload& workload, const Schedule& schedule, const SlotSize
   return std::ranges::all_of(kBuffers, fits) && broken_rule(workload, schedule, sizes).empty();
 }
 
-void check_schedule(const Workload& workload, const Schedule& schedule) {
+std::optional<std::string> why_illegal(const Workload& workload, const Schedule& schedule) {
   // Bounding each number by the layer first keeps the products below from overflowing.
   Schedule bounded = schedule;
   std::string excess;
@@ -149,12 +150,12 @@ void check_schedule(const Workload& workload, const Schedule& schedule) {
   for (const Memory memory : kBuffers) {
     const int64_t demand = sizes.demand(memory, bounded);
     if (demand <= capacity(workload.config(), memory)) continue;
-    refuse("it needs {} elements of the {} buffer ({}), which holds {}", demand, name_of(memory),
-           describe_demand(memory, bounded, sizes), capacity(workload.config(), memory));
+    return fmt::format("it needs {} elements of the {} buffer ({}), which holds {}", demand, name_of(memory),
+                       describe_demand(memory, bounded, sizes), capacity(workload.config(), memory));
   }
-  refuse_unless(excess.empty(), "{}", excess);
+  if (!excess.empty()) return excess;
   const std::string_view rule = broken_rule(workload, schedule, sizes);
-  refuse_unless(rule.empty(), "{}", rule);
+  return rule.empty() ? std::nullopt : std::optional<std::string>(rule);
 }
 
 Schedule smallest_schedule(const Workload& workload) {

@@ -40,8 +40,8 @@ ExtraSlots extra_slots(const Workload& workload, const Schedule& schedule, const
 
 bool is_legal(const Workload& workload, const Schedule& schedule, const SlotSizes& sizes);
 
-// Fails, naming the buffer and the sizes at fault, unless the schedule is legal.
-void check_schedule(const Workload& workload, const Schedule& schedule);
+// For any schedule that a user may write. Names the buffer and the sizes at fault.
+std::optional<std::string> why_illegal(const Workload& workload, const Schedule& schedule);
 
 // If this one is not legal, none is.
 Schedule smallest_schedule(const Workload& workload);

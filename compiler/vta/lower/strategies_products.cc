@@ -1,0 +1,172 @@
+// The strategies for convolutions and matrix products.
+#include <cmath>
+
+#include "compiler/vta/lower/stencil_parts.h"
+
+namespace vtakit::accel {
+namespace {
+
+// Takes from `rest` as much as one of the array's weights holds.
+int8_t take_int8(int& rest) {
+  const int part = std::clamp<int>(rest, kInt8.min(), kInt8.max());
+  rest -= part;
+  return static_cast<int8_t>(part);
+}
+
+// The weights less their zero points, with the signs of their scales, as a sum of int8 tensors. One is enough
+// unless a zero point pushes a weight out of range.
+std::vector<std::shared_ptr<const int8_t>> weight_planes(const Conv& conv) {
+  const auto is_plain = [](const Quantization& q) { return q.zero_point == 0 && q.scale > 0; };
+  if (std::ranges::all_of(conv.weight_quantization, is_plain)) {
+    return {std::shared_ptr<const int8_t>(std::shared_ptr<void>(), conv.weights.values().data())};
+  }
+  const size_t per_channel = conv.weights.size() / conv.weight_quantization.size();
+  std::vector<std::shared_ptr<int8_t>> planes;
+  for (size_t index = 0; index < conv.weights.size(); ++index) {
+    const auto [scale, zero_point] = conv.weight_quantization[index / per_channel];
+    int rest = (conv.weights[index] - zero_point) * (int{scale > 0} - int{scale < 0});
+    for (size_t plane = 0; rest != 0 || plane == 0; ++plane) {
+      if (plane == planes.size()) {
+        const auto values = std::make_shared<std::vector<int8_t>>(conv.weights.size());
+        planes.emplace_back(values, values->data());
+      }
+      planes[plane].get()[index] = take_int8(rest);
+    }
+  }
+  return {planes.begin(), planes.end()};
+}
+
+// The largest sum of one output channel's weight magnitudes; it is only counted where it could matter.
+int64_t weight_magnitude(const Conv& conv, IntType input) {
+  const auto per_channel = static_cast<int64_t>(conv.weights.size() / conv.weight_quantization.size());
+  const int64_t bound = per_channel * (conv.weights.type().count() - 1);
+  if (weighted_sums_fit(input, bound)) return bound;
+  std::vector<int64_t> sums(conv.weight_quantization.size());
+  for (int64_t index = 0; index < conv.weights.size(); ++index) {
+    const int64_t channel = index / per_channel;
+    sums[channel] += std::abs(conv.weights[index] - conv.weight_quantization[channel].zero_point);
+  }
+  return std::ranges::max(sums);
+}
+
+// Each output channel reads all the input channels of its group. The weights are still to be set.
+Term grouped_term(const LayerContext& context, int64_t groups) {
+  Term term = identity_term(context, context.layer.inputs[0]);
+  term.outputs = {0, context.output().channels};
+  term.group_outputs = context.output().channels / groups;
+  term.group_inputs = context.input().channels / groups;
+  return term;
+}
+
+// Gives the stencil the convolution's weights, scales and biases.
+Stencil with_filters(const LayerContext& context, Stencil stencil) {
+  const Conv& conv = *context.core<Conv>();
+  if (conv.weights.type() != kInt8)
+    refuse("it has weights of {}, but the accelerator computes on i8", to_string(conv.weights.type()));
+  for (const auto& plane : weight_planes(conv)) {
+    stencil.terms.emplace_back(grouped_term(context, conv.groups)).weights = plane;
+  }
+  const IntType input = context.input().type;
+  stencil.sum_range = weighted_sum_range(input, weight_magnitude(conv, input));
+  for (int64_t channel = 0; channel < stencil.output.channels; ++channel) {
+    const double scale =
+        std::abs(conv.weight_quantization.at(channel).scale) * context.input_quantization().scale;
+    // A channel with no scale has no weights left either: any scale that is easy to apply will do.
+    stencil.affine.push_back({scale > 0 ? scale : first_rounding(context.layer).quantization.scale / 512,
+                              conv.bias.empty() ? 0 : conv.bias.at(channel)});
+  }
+  return stencil;
+}
+
+// Null unless the layer is a convolution that is not transposed.
+const Conv* forward_conv(const LayerContext& context) {
+  const auto* conv = context.core<Conv>();
+  return conv != nullptr && !conv->transposed ? conv : nullptr;
+}
+
+std::optional<Reason> why_not_dense(const LayerContext& context) {
+  const Conv* conv = forward_conv(context);
+  return reason_unless(conv != nullptr && conv->groups == 1 && context.output().size.x == 1 &&
+                           (conv->window.kernel.area() == 1 || conv->window.kernel == context.input().size),
+                       "it is not a product with a constant matrix");
+}
+
+std::optional<Reason> why_not_conv2d(const LayerContext& context) {
+  const Conv* conv = forward_conv(context);
+  return reason_unless(conv != nullptr && conv->groups == 1, "it is not a convolution with one group");
+}
+
+std::optional<Reason> why_not_depthwise(const LayerContext& context) {
+  const Conv* conv = forward_conv(context);
+  return reason_unless(conv != nullptr && conv->groups > 1 && conv->groups == context.input().channels &&
+                           conv->groups == context.output().channels,
+                       "it is not a convolution with a group for each channel");
+}
+
+std::optional<Reason> why_not_depthwise_vector(const LayerContext& context) {
+  if (auto reason = why_not_depthwise(context)) return reason;
+  return why_no_depthwise_mode(context.config);
+}
+
+std::optional<Reason> why_not_grouped(const LayerContext& context) {
+  return reason_unless(forward_conv(context) != nullptr, "it is not a convolution");
+}
+
+std::optional<Reason> why_not_transposed(const LayerContext& context) {
+  const auto* conv = context.core<Conv>();
+  return reason_unless(conv != nullptr && conv->transposed, "it is not a transposed convolution");
+}
+
+std::optional<Reason> why_not_matmul(const LayerContext& context) {
+  return reason_unless(context.core<MatMul>() != nullptr, "it is not a product of two activations");
+}
+
+// The weights are whole blocks, with zeros between the groups.
+Stencil lower_to_blocks(const LayerContext& context) {
+  return with_filters(context, sliding_stencil(context, context.core<Conv>()->window));
+}
+
+// The weights are vectors if each output channel reads one input channel, and otherwise blocks.
+Stencil lower_to_vectors_or_blocks(const LayerContext& context) {
+  return with_depthwise_mode(context.config, lower_to_blocks(context));
+}
+
+Stencil lower_transposed(const LayerContext& context) {
+  const Window& window = context.core<Conv>()->window;
+  return with_depthwise_mode(context.config, with_filters(context, transposed_stencil(context, window)));
+}
+
+// sum((a - za) * (b - zb)) = sum(a * b) - zb * sum(a) - za * sum(b - zb), and the host gives the last part.
+Stencil lower_matmul(const LayerContext& context) {
+  refuse_unless(context.config.batch() == 1,
+                "its right side is packed for each sample, but the {} batch rows share their weights",
+                context.config.batch());
+  const MatMul& matmul = *context.core<MatMul>();
+  const Operand& right = matmul.packed_matrix;
+  Stencil stencil = sliding_stencil(context, {});
+  Term term = grouped_term(context, 1);
+  term.zero_point = 0;
+  stencil.terms.emplace_back(term).runtime_weights = right.id;
+  for (int rest = -right.quantization.zero_point; rest != 0;) {
+    stencil.terms.emplace_back(term).uniform_weight = take_int8(rest);
+  }
+  if (context.input_quantization().zero_point != 0) stencil.runtime_corrections = matmul.corrections;
+  const int64_t largest_weight = context.activations.at(right.id).type.count() - 1;
+  stencil.sum_range = weighted_sum_range(context.input().type, context.input().channels * largest_weight);
+  stencil.affine.assign(stencil.output.channels,
+                        {context.input_quantization().scale * right.quantization.scale});
+  return with_depthwise_mode(context.config, std::move(stencil));
+}
+
+}  // namespace
+
+const Strategy kDenseStrategy{"dense", why_not_dense, lower_to_vectors_or_blocks};
+const Strategy kConv2dStrategy{"conv2d", why_not_conv2d, lower_to_vectors_or_blocks};
+const Strategy kDepthwiseVectorStrategy{"depthwise_vector", why_not_depthwise_vector,
+                                        lower_to_vectors_or_blocks};
+const Strategy kDepthwiseStrategy{"depthwise", why_not_depthwise, lower_to_blocks};
+const Strategy kGroupedConv2dStrategy{"grouped_conv2d", why_not_grouped, lower_to_blocks};
+const Strategy kConv2dTransposeStrategy{"conv2d_transpose", why_not_transposed, lower_transposed};
+const Strategy kMatMulStrategy{"matmul", why_not_matmul, lower_matmul};
+
+}  // namespace vtakit::accel
