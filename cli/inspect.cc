@@ -3,6 +3,8 @@
 
 #include "cli/commands.h"
 #include "cli/compile_flags.h"
+#include "cli/flag_values.h"
+#include "cli/ir_listing.h"
 #include "cli/model_report.h"
 #include "compiler/frontend/oneflow/saved_graph.h"
 #include "driver/recorded_stream.h"
@@ -21,6 +23,7 @@ struct InspectArguments {
   std::string file;
   bool graph = false;
   bool ptx = false;
+  std::string ir;
   CompileFlags compile;
 };
 
@@ -109,10 +112,19 @@ void inspect_module(const runtime::Module& module) {
 
 void inspect(const InspectArguments& options) {
   const fs::path path = options.file;
+  if (!options.ir.empty()) require_choice("--ir", options.ir, {"layers", "tiles"});
+  const int views = int{options.graph} + int{options.ptx} + int{!options.ir.empty()};
+  if (views > 1) throw UsageError("--graph, --ir and --ptx each print one thing only; give one of them");
+
   std::error_code ignored;
   const bool is_oneflow_graph = fs::exists(path / oneflow::kGraphFile, ignored);
-  if (fs::is_directory(path, ignored) && !is_oneflow_graph) return inspect_stream(path);
-  if (path.filename() == "case.json") return inspect_stream(fs::absolute(path).parent_path());
+  const bool is_stream_folder = fs::is_directory(path, ignored) && !is_oneflow_graph;
+  if (is_stream_folder || path.filename() == "case.json") {
+    if (views > 0)
+      throw UsageError(
+          fmt::format("{} is a recorded stream; --graph, --ir and --ptx need a model", options.file));
+    return inspect_stream(is_stream_folder ? path : fs::absolute(path).parent_path());
+  }
 
   const bool is_compiled = is_module_file(path);
   if (is_compiled && (options.graph || !options.compile.config.empty())) {
@@ -124,6 +136,11 @@ void inspect(const InspectArguments& options) {
   const runtime::Module module =
       is_compiled ? load_module(path, options.compile) : compile_model(path, options.compile, import);
   dump_schedules(module, options.compile);
+  if (!options.ir.empty()) {
+    return with_context(options.file, [&] {
+      fmt::print("{}", printable(options.ir == "layers" ? list_layers(module) : list_tiles(module)));
+    });
+  }
   if (!options.ptx) return inspect_module(module);
   require(!module.gpu.ptx.empty(), "{} has no code for a GPU; compile the model with --fallback cuda",
           options.file);
@@ -134,16 +151,18 @@ void inspect(const InspectArguments& options) {
 
 Command inspect_command() {
   const auto options = std::make_shared<InspectArguments>();
-  return {.name = "inspect",
-          .summary = "Show the layers, the memory plan and the instructions of a model, module or stream",
-          .example = "vtakit inspect model.onnx --config classic | less",
-          .flags = with_compile_flags(
-              {model_flag("FILE", options->file, "An ONNX file, a module, or a stream's folder"),
-               {"--graph", &options->graph, "Print only a model's graph, as imported"},
-               {"--ptx", &options->ptx, "Print only the GPU's code"},
-               shape_flag(options->compile)},
-              options->compile),
-          .run = [options] { inspect(*options); }};
+  return {
+      .name = "inspect",
+      .summary = "Show the layers, the memory plan and the instructions of a model, module or stream",
+      .example = "vtakit inspect model.onnx --config classic | less",
+      .flags = with_compile_flags(
+          {model_flag("FILE", options->file, "An ONNX file, a module, or a stream's folder"),
+           {"--graph", &options->graph, "Print only a model's graph, as imported"},
+           {"--ir layers|tiles", &options->ir, "Print only the accelerator's layers, or their tile programs"},
+           {"--ptx", &options->ptx, "Print only the GPU's code"},
+           shape_flag(options->compile)},
+          options->compile),
+      .run = [options] { inspect(*options); }};
 }
 
 }  // namespace vtakit::cli

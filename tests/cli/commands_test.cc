@@ -163,6 +163,19 @@ TEST_F(Example, InspectShowsLayersMemoryAndInstructions) {
   EXPECT_THAT(output_of({"inspect", model_, "--graph"}), HasSubstr("Conv"));
 }
 
+TEST_F(Example, InspectPrintsBothIrsOfAModelAndOfItsModule) {
+  const std::string compiled = module();
+  for (const auto& [ir, line] : {std::pair{"layers", "conv 3x3"}, {"tiles", " = store sum"}}) {
+    const std::string text = output_of({"inspect", model_, "--ir", ir});
+    EXPECT_THAT(text, HasSubstr(line));
+    EXPECT_EQ(output_of({"inspect", compiled, "--ir", ir}), text);
+  }
+  EXPECT_THAT(complaint(2, {"inspect", model_, "--ir", "graph"}), HasSubstr("layers, tiles"));
+  EXPECT_THAT(complaint(2, {"inspect", model_, "--ir", "tiles", "--graph"}), HasSubstr("give one of them"));
+  EXPECT_THAT(complaint(1, {"inspect", source_dir() / "examples/fashion_mnist/float.onnx", "--ir", "tiles"}),
+              HasSubstr("no layer is on the accelerator"));
+}
+
 TEST_F(Example, BadInputsAreNamedAndLeaveNoOutput) {
   const std::string compiled = module();
   const auto refusal = [&](const std::string& input, const Words& more = {}) {
