@@ -187,6 +187,22 @@ def test_a_pages_links_lead_somewhere(page):
             assert not anchor or anchor in manual.anchors(target.read_text()), link
 
 
+def test_the_architecture_page_quotes_what_its_commands_print(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    section = (ROOT / "docs/architecture.md").read_text().partition("## One convolution")[2]
+    blocks = manual.blocks(section)
+    assert [block.language for block in blocks] == ["sh", "text"] * 2
+    for shell, listing in zip(blocks[::2], blocks[1::2], strict=True):
+        assert listing.code in command(*manual.shell_commands(shell.code)[0][1:])
+
+
+def test_the_example_of_a_strategy_is_the_sources():
+    example = manual.blocks((ROOT / "docs/compiler.md").read_text().partition("## Adding a strategy")[2])[0]
+    source = (ROOT / "compiler/vta/lower/strategies_copies.cc").read_text()
+    for definition in example.code.split("\n\n"):
+        assert definition in source
+
+
 def test_the_readme_lists_every_page():
     listed = manual.links((ROOT / "README.md").read_text().partition("## Manual")[2])
     assert {str(page.relative_to(ROOT)) for page in manual.PAGES} - set(listed) == {"README.md"}
