@@ -39,6 +39,7 @@ add_subdirectory(data)
 add_subdirectory(compiler/quantize)
 add_subdirectory(report)
 add_subdirectory(explore)
+add_subdirectory(api)
 add_subdirectory(cli)
 add_subdirectory(examples/flash_attention)
 

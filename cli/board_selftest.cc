@@ -2,9 +2,9 @@
 
 #include <vector>
 
+#include "api/compile.h"
 #include "boards/board.h"
 #include "cli/flag_values.h"
-#include "cli/remote_run.h"
 #include "driver/devices/open.h"
 #include "runtime/remote/remote.h"
 #include "support/error.h"
@@ -24,7 +24,9 @@ std::vector<KnownConfig> candidates(const std::string& config) {
 
 void selftest_board(const std::string& device, const std::string& config) {
   if (remote::is_address(device)) {
-    remote::run_self_test(remote::parse_address(device), target_for(device, config), candidates(config));
+    const api::CompileRequest wanted{config.empty() ? NamedConfig{} : resolve_config(config)};
+    remote::run_self_test(remote::parse_address(device), api::for_device(wanted, device).target,
+                          candidates(config));
     return fmt::print("{} passed.\n", device);
   }
   require_choice("--device", device_kind(device), device_names());

@@ -5,21 +5,15 @@
 #include <cstdint>
 #include <functional>
 #include <span>
-#include <stdexcept>
 #include <string>
 #include <utility>
 #include <variant>
 #include <vector>
 
+#include "api/usage_error.h"
 #include "support/output_folder.h"
 
 namespace vtakit::cli {
-
-// Wrong usage, which ends the program with status 2. Any other exception ends it with status 1.
-class UsageError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
 
 struct Flag {
   // As the manual writes it: "MODEL" (a required positional), "--verify", "-o,--output DIR".

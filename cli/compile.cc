@@ -4,7 +4,6 @@
 #include "cli/commands.h"
 #include "cli/compile_flags.h"
 #include "cli/report_files.h"
-#include "compiler/pipeline/specialize.h"
 #include "runtime/module/module_file.h"
 #include "support/stopwatch.h"
 
@@ -15,23 +14,13 @@ struct CompileArguments {
   std::string model;
   std::string output;
   ReportFiles files;
-  CompileFlags compile{.target = ""};
+  CompileFlags compile;
 };
 
-constexpr const char* kMixedSamplesNote =
-    "The first axis is symbolic, and samples along it may affect one another. This module runs them one by "
-    "one, which can give other results: compile with --shape to run them together.";
-
 void compile_to_file(const CompileArguments& options) {
-  require(!is_module_file(options.model), "{} is a module already; give the ONNX model", options.model);
+  require(!api::is_module_file(options.model), "{} is a module already; give the ONNX model", options.model);
   const Stopwatch stopwatch;
-  bool mixes_samples = false;
-  runtime::Module module = compile_model(options.model, options.compile, [&](const ParsedModel& model) {
-    Graph graph = shape_importer(options.compile)(model);
-    mixes_samples = options.compile.shapes.empty() && may_mix_samples(model, graph);
-    return graph;
-  });
-  if (mixes_samples) module.notes.emplace_back(kMixedSamplesNote);
+  const runtime::Module module = compile_model(options.model, options.compile);
   const double seconds = stopwatch.seconds();
 
   ModelReport report(module);

@@ -1,14 +1,10 @@
 #include "cli/compile_flags.h"
 
 #include <algorithm>
-#include <fstream>
-#include <nlohmann/json.hpp>
 
 #include "boards/board.h"
 #include "cli/flag_values.h"
-#include "cli/input_files.h"
 #include "compiler/frontend/read_model.h"
-#include "runtime/module/device_choice.h"
 #include "runtime/module/module_file.h"
 
 namespace vtakit::cli {
@@ -23,14 +19,6 @@ Shape parse_shape(const std::string& text) {
 }
 
 }  // namespace
-
-CompileFlags for_device(CompileFlags flags, const std::string& device) {
-  if (device == "cpu" && flags.fallback == "cuda")
-    throw UsageError("--device cpu runs all of a model on the CPU; for the GPU, write --device cuda");
-  if (device == "cuda" && flags.fallback == "cpu") flags.fallback = "cuda";
-  flags.use_accelerator = !runtime::leaves_accelerator_out(device);
-  return flags;
-}
 
 std::vector<Flag> with_compile_flags(std::vector<Flag> flags, CompileFlags& target) {
   flags.insert(
@@ -53,15 +41,7 @@ Flag model_flag(std::string usage, std::string& target, std::string help) {
   return with_files({std::move(usage), &target, std::move(help)}, model_files);
 }
 
-bool is_module_file(const std::filesystem::path& path) {
-  std::array<char, 8> start{};
-  std::error_code ignored;
-  // Looking into a pipe would use it up.
-  if (std::filesystem::is_regular_file(path, ignored)) std::ifstream(path).read(start.data(), start.size());
-  return runtime::is_module(std::as_bytes(std::span(start))) || path.extension() == ".vta";
-}
-
-runtime::Module load_module(const std::filesystem::path& path, const CompileFlags& flags) {
+runtime::Module load_module(const std::filesystem::path& path, const CompileFlags& flags, bool has_inputs) {
   if (!flags.shapes.empty() || !flags.pins.empty() || !flags.schedules.empty() || flags.fallback != "cpu") {
     throw UsageError(
         fmt::format("{} is compiled already; --shape, --pin, --schedules and --fallback need the ONNX model",
@@ -70,6 +50,7 @@ runtime::Module load_module(const std::filesystem::path& path, const CompileFlag
   if (flags.quantize != QuantizeFlags{.images = flags.quantize.images}) {
     throw UsageError(fmt::format("{} is compiled already; quantising needs the float model", path.string()));
   }
+  if (!has_inputs) require_unset(given_preprocessing(flags.quantize.images));
   return runtime::read_module(path);
 }
 
@@ -82,38 +63,23 @@ std::map<std::string, Shape> given_shapes(const CompileFlags& flags) {
   return shapes;
 }
 
-Importer shape_importer(const CompileFlags& flags) {
-  return [options = ImportOptions{.shapes = given_shapes(flags)}](const ParsedModel& model) {
-    return model.import(options);
-  };
-}
-
-runtime::Module compile_model(const std::filesystem::path& path, const CompileFlags& flags,
-                              const Importer& import) {
+api::CompileRequest compile_request(const CompileFlags& flags) {
   if (!flags.target.empty()) require_choice("--target", flags.target, {"host", "aarch64", "armv7"});
   require_choice("--fallback", flags.fallback, {"cpu", "cuda"});
-  if (!flags.use_accelerator && !(flags.pins.empty() && flags.schedules.empty())) {
-    throw UsageError("--pin and --schedules concern the accelerator, which --device cpu and cuda leave out");
-  }
-  CompileOptions options{.use_accelerator = flags.use_accelerator, .use_gpu = flags.fallback == "cuda"};
+  api::CompileRequest request{
+      .target = flags.target, .use_gpu = flags.fallback == "cuda", .schedules = flags.schedules};
   for (const std::string& setting : flags.pins) {
     const auto [layer, choice] = split_setting("--pin LAYER=cpu|vta|STRATEGY", setting);
-    options.placement.pins[layer] = choice;
+    request.pins[layer] = choice;
   }
-  if (!flags.config.empty()) {
-    const auto [config, board] = resolve_config(flags.config);
-    options.config = config;
-    if (board) options.target = board->host.target;
-    if (board) options.host = board->host;
-  }
-  if (!flags.target.empty()) options.target = flags.target;
-  const Json schedules = flags.schedules.empty() ? Json() : read_schedule_file(flags.schedules);
-  if (!flags.schedules.empty()) options.placement.schedules = &schedules;
+  if (!flags.config.empty()) request.hardware = resolve_config(flags.config);
+  return request;
+}
 
-  // A statement of its own, so that the parsed file is freed before compiling starts.
-  Graph graph = import(load_model(path, flags.quantize));
-  const std::string sources = path.string() + (flags.schedules.empty() ? "" : " with " + flags.schedules);
-  return with_context(sources, [&] { return compile(std::move(graph), options); });
+runtime::Module compile_model(const std::filesystem::path& path, const CompileFlags& flags) {
+  const api::CompileRequest request = compile_request(flags);
+  const std::map<std::string, Shape> shapes = given_shapes(flags);
+  return api::compile(load_model(path, flags.quantize), shapes, request);
 }
 
 void dump_schedules(const runtime::Module& module, const CompileFlags& flags) {

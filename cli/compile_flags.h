@@ -2,29 +2,23 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 
+#include "api/compile.h"
 #include "cli/command.h"
 #include "cli/quantize_flags.h"
-#include "compiler/frontend/read_model.h"
-#include "compiler/pipeline/compile.h"
 
 namespace vtakit::cli {
 
 struct CompileFlags {
   std::string config;
-  std::string target = "host";  // Empty for that of the board which `config` names, if any.
+  std::string target;
   std::string fallback = "cpu";
   std::vector<std::string> shapes;
   std::vector<std::string> pins;
   std::string schedules;
   std::string dump_schedules;
-  bool use_accelerator = true;
   QuantizeFlags quantize;
 };
-
-// Heeds --device cpu and --device cuda, which run all of a model there.
-CompileFlags for_device(CompileFlags flags, const std::string& device);
 
 // `flags`, then those that set `target`'s config, fallback, pins, schedules and quantising.
 std::vector<Flag> with_compile_flags(std::vector<Flag> flags, CompileFlags& target);
@@ -34,20 +28,17 @@ Flag shape_flag(CompileFlags& target);
 // The positional argument that names the model.
 Flag model_flag(std::string usage, std::string& target, std::string help);
 
-// Whether the file is meant to be a module, and not a model.
-bool is_module_file(const std::filesystem::path& path);
-// Refuses the flags that only a compiler could heed.
-runtime::Module load_module(const std::filesystem::path& path, const CompileFlags& flags);
+// Refuses the flags that only a compiler could heed. Those for pictures need `has_inputs`.
+runtime::Module load_module(const std::filesystem::path& path, const CompileFlags& flags,
+                            bool has_inputs = false);
 
 // Those of --shape, by input.
 std::map<std::string, Shape> given_shapes(const CompileFlags& flags);
 
-using Importer = std::function<Graph(const ParsedModel&)>;
+api::CompileRequest compile_request(const CompileFlags& flags);
 
-// Imports with the sizes of --shape.
-Importer shape_importer(const CompileFlags& flags);
-runtime::Module compile_model(const std::filesystem::path& path, const CompileFlags& flags,
-                              const Importer& import);
+// Quantises first, if the flags say so.
+runtime::Module compile_model(const std::filesystem::path& path, const CompileFlags& flags);
 
 // Does what --dump-schedules asks, if anything.
 void dump_schedules(const runtime::Module& module, const CompileFlags& flags);

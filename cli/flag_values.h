@@ -44,4 +44,13 @@ std::vector<T> split_numbers(const std::string& text, std::string_view separator
   return numbers;
 }
 
+// From one to `most` numbers, or a UsageError that shows `usage`.
+template <typename T>
+std::vector<T> parse_numbers(std::string_view usage, const std::string& text, char separator, size_t most) {
+  std::vector<T> numbers = split_numbers<T>(text, {&separator, 1});
+  if (numbers.empty() || numbers.size() > most)
+    throw UsageError(fmt::format("write {}, not '{}'", usage, text));
+  return numbers;
+}
+
 }  // namespace vtakit::cli

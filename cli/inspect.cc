@@ -5,10 +5,10 @@
 #include "cli/compile_flags.h"
 #include "cli/flag_values.h"
 #include "cli/ir_listing.h"
-#include "cli/model_report.h"
 #include "compiler/frontend/oneflow/saved_graph.h"
 #include "driver/recorded_stream.h"
 #include "hardware/isa/disassembler.h"
+#include "report/model_report.h"
 #include "support/byte_reader.h"
 #include "support/table.h"
 #include "support/terminal.h"
@@ -24,7 +24,7 @@ struct InspectArguments {
   bool graph = false;
   bool ptx = false;
   std::string ir;
-  CompileFlags compile;
+  CompileFlags compile{.target = "host"};
 };
 
 void print_section(std::string_view title, const std::string& body) {
@@ -126,15 +126,17 @@ void inspect(const InspectArguments& options) {
     return inspect_stream(is_stream_folder ? path : fs::absolute(path).parent_path());
   }
 
-  const bool is_compiled = is_module_file(path);
+  const bool is_compiled = api::is_module_file(path);
   if (is_compiled && (options.graph || !options.compile.config.empty())) {
     throw UsageError(
         fmt::format("{} is compiled already; --graph and --config need the ONNX model", options.file));
   }
-  const Importer import = shape_importer(options.compile);
-  if (options.graph) return fmt::print("{}", to_string(import(load_model(path, options.compile.quantize))));
+  if (options.graph) {
+    const ParsedModel model = load_model(path, options.compile.quantize);
+    return fmt::print("{}", to_string(model.import({.shapes = given_shapes(options.compile)})));
+  }
   const runtime::Module module =
-      is_compiled ? load_module(path, options.compile) : compile_model(path, options.compile, import);
+      is_compiled ? load_module(path, options.compile) : compile_model(path, options.compile);
   dump_schedules(module, options.compile);
   if (!options.ir.empty()) {
     return with_context(options.file, [&] {

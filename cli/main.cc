@@ -38,7 +38,7 @@ int main(int argc, char** argv) {
   try {
     dispatch(argc, argv);
     return kDone;
-  } catch (const UsageError& error) {
+  } catch (const vtakit::UsageError& error) {
     return complain(kWrongUsage, error.what());
   } catch (const std::bad_alloc&) {
     return complain(kFailed, "out of memory");

@@ -42,11 +42,11 @@ void print_noise(const quantize::Result& result) {
 
 void quantize_to_file(const QuantizeArguments& options) {
   if (options.quantize.calibrate.empty()) throw UsageError("--calibrate is required");
-  require(!is_module_file(options.model), "{} is a module; give the float model", options.model);
+  require(!api::is_module_file(options.model), "{} is a module; give the float model", options.model);
 
+  const auto threads = static_cast<int>(std::min<int64_t>(options.threads, runtime::kMaxThreads));
   const quantize::Result result =
-      quantize_model(read_model(options.model), options.quantize, true,
-                     static_cast<int>(std::min<int64_t>(options.threads, runtime::kMaxThreads)));
+      quantize_model(read_model(options.model), options.quantize, {.options = {.threads = threads}});
   Drafts drafts;
   drafts.add(options.output, result.onnx);
   if (!options.report.empty()) drafts.add(options.report, quantize::to_json_text(result));

@@ -4,8 +4,9 @@
 #include "cli/status_line.h"
 #include "compiler/frontend/read_model.h"
 #include "compiler/pipeline/specialize.h"
+#include "data/folders.h"
 #include "runtime/exec/thread_pool.h"
-#include "runtime/module/samples.h"
+#include "support/terminal.h"
 
 namespace vtakit::cli {
 namespace {
@@ -16,35 +17,12 @@ std::string progress_bar(std::string_view pass, int64_t done, int64_t total) {
                      total);
 }
 
-template <typename T>
-std::vector<T> parse_numbers(std::string_view usage, const std::string& text, char separator, size_t most) {
-  std::vector<T> numbers = split_numbers<T>(text, {&separator, 1});
-  if (numbers.empty() || numbers.size() > most)
-    throw UsageError(fmt::format("write {}, not '{}'", usage, text));
-  return numbers;
-}
-
-ImageOptions image_options(const ImageFlags& flags) {
-  ImageOptions options{.bgr = flags.bgr};
-  if (!flags.resize.empty()) {
-    const auto sides = parse_numbers<int64_t>("--resize 256 or --resize 480x640", flags.resize, 'x', 2);
-    if (sides.size() == 1) options.shorter_side = sides[0];
-    if (sides.size() == 2) options.size = {sides[0], sides[1]};
-  }
-  if (!flags.mean.empty())
-    options.mean = parse_numbers<double>("--mean 123.7,116.3,103.5", flags.mean, ',', 4);
-  if (!flags.deviation.empty()) {
-    options.deviation = parse_numbers<double>("--std 58.4,57.1,57.4", flags.deviation, ',', 4);
-  }
-  return options;
-}
-
-quantize::Options quantize_options(const QuantizeFlags& flags) {
-  quantize::Options options{.per_channel = !flags.per_tensor,
-                            .correct_bias = !flags.no_bias_correction,
-                            .equalize = !flags.no_equalization,
-                            .round_nearest = flags.round_nearest,
-                            .float_layers = flags.float_layers};
+void set_options(const QuantizeFlags& flags, quantize::Options& options) {
+  options.per_channel = !flags.per_tensor;
+  options.correct_bias = !flags.no_bias_correction;
+  options.equalize = !flags.no_equalization;
+  options.round_nearest = flags.round_nearest;
+  options.float_layers = flags.float_layers;
   if (!flags.min_snr.empty())
     options.min_snr_db = parse_numbers<double>("--min-snr 18", flags.min_snr, ',', 1)[0];
   if (!flags.method.empty()) {
@@ -55,7 +33,6 @@ quantize::Options quantize_options(const QuantizeFlags& flags) {
     if (flags.method != "percentile") throw UsageError("--percentile needs --method percentile");
     options.percentile = parse_numbers<double>("--percentile 99.99", flags.percentile, ',', 1)[0];
   }
-  return options;
 }
 
 }  // namespace
@@ -75,46 +52,35 @@ std::vector<Flag> with_quantize_flags(std::vector<Flag> flags, QuantizeFlags& ta
        {"--per-tensor", &target.per_tensor, "One scale for a layer's weights, not one for each channel"},
        {"--no-bias-correction", &target.no_bias_correction, "Leave in the mean error that rounding causes"},
        {"--no-equalization", &target.no_equalization, "Do not even out the channels of each activation"},
-       {"--round-nearest", &target.round_nearest, "Round each weight alone; none makes up for another"},
-       {"--resize N|HxW", &target.images.resize, "Scale an image's shorter side, or both; then crop to fit"},
-       {"--mean R,G,B", &target.images.mean, "Subtract this from an image's pixels, which run from 0 to 255"},
-       {"--std R,G,B", &target.images.deviation, "Then divide by this"},
-       {"--bgr", &target.images.bgr, "The model takes blue first"}});
-  return flags;
+       {"--round-nearest", &target.round_nearest, "Round each weight alone; none makes up for another"}});
+  return with_image_flags(std::move(flags), target.images);
 }
 
-Dataset open_dataset(std::span<const runtime::Port> ports, std::span<const std::string> arguments,
-                     const ImageFlags& flags) {
-  std::vector<DataSource> sources;
-  for (const std::string& argument : arguments) {
-    const auto [name, path] = runtime::split_input_argument(ports, argument);
-    sources.push_back({name, std::filesystem::path(path)});
-  }
-  return {ports, sources, image_options(flags)};
-}
-
-quantize::Result quantize_model(const ParsedModel& model, const QuantizeFlags& flags, bool measure_noise,
-                                int threads) {
-  quantize::Options options = quantize_options(flags);
-  options.measure_noise = measure_noise;
-  options.threads = threads;
+quantize::Result quantize_model(const ParsedModel& model, const QuantizeFlags& flags,
+                                api::QuantizeRequest request) {
+  set_options(flags, request.options);
+  request.samples = given_sources(input_ports(model), flags.calibrate);
+  request.preprocessing = given_preprocessing(flags.images);
   const StatusLine line;
-  options.progress = [&](std::string_view pass, int64_t done, int64_t total) {
+  request.options.progress = [&](std::string_view pass, int64_t done, int64_t total) {
     line.show(progress_bar(pass, done, total));
   };
-  return quantize::quantize(model, open_dataset(input_ports(model), flags.calibrate, flags.images), options);
+  return api::quantize(model, request);
 }
 
-ParsedModel load_model(const std::filesystem::path& path, const QuantizeFlags& flags) {
-  if (!flags.calibrate.empty()) {
-    const quantize::Result result =
-        quantize_model(read_model(path), flags, false, runtime::available_threads());
-    for (const std::string& note : result.notes) fmt::print(stderr, "{}\n\n", note);
-    return read_model(path.string(), result.onnx);
+ParsedModel load_model(const std::filesystem::path& path, const QuantizeFlags& flags, bool has_inputs) {
+  if (flags.calibrate.empty()) {
+    if (flags != QuantizeFlags{.images = flags.images})
+      throw UsageError("the flags for quantising need --calibrate");
+    if (!has_inputs) require_unset(given_preprocessing(flags.images));
+    return read_model(path);
   }
-  if (flags != QuantizeFlags{.images = flags.images})
-    throw UsageError("the flags for quantising need --calibrate");
-  return read_model(path);
+  const quantize::Result result =
+      quantize_model(read_model(path), flags,
+                     {.shares_preprocessing = has_inputs,
+                      .options = {.measure_noise = false, .threads = runtime::available_threads()}});
+  for (const std::string& note : result.notes) fmt::print(stderr, "{}\n\n", printable(note));
+  return read_model(path.string(), result.onnx);
 }
 
 }  // namespace vtakit::cli

@@ -1,21 +1,12 @@
-// The flags for quantising and for reading images, which `quantize` shares with the commands that compile.
+// The flags for quantising, which `quantize` shares with the commands that compile.
 #pragma once
 
 #include <filesystem>
 
-#include "cli/command.h"
-#include "compiler/quantize/quantize.h"
+#include "api/quantize.h"
+#include "cli/sample_flags.h"
 
 namespace vtakit::cli {
-
-struct ImageFlags {
-  std::string resize;
-  std::string mean;
-  std::string deviation;
-  bool bgr = false;
-
-  bool operator==(const ImageFlags&) const = default;
-};
 
 struct QuantizeFlags {
   std::vector<std::string> calibrate;
@@ -35,15 +26,13 @@ struct QuantizeFlags {
 // `flags`, then those that set `target`.
 std::vector<Flag> with_quantize_flags(std::vector<Flag> flags, QuantizeFlags& target);
 
-// An argument is [NAME=]FILE or [NAME=]DIR.
-Dataset open_dataset(std::span<const runtime::Port> ports, std::span<const std::string> arguments,
-                     const ImageFlags& flags);
+// Its progress shows on a terminal.
+quantize::Result quantize_model(const ParsedModel& model, const QuantizeFlags& flags,
+                                api::QuantizeRequest request);
 
-// Shows its progress on a terminal.
-quantize::Result quantize_model(const ParsedModel& model, const QuantizeFlags& flags, bool measure_noise,
-                                int threads);
-
-// The model at `path`; quantised, if there is calibration data.
-ParsedModel load_model(const std::filesystem::path& path, const QuantizeFlags& flags);
+// The model at `path`; quantised, if there is calibration data. With `has_inputs`, the flags for pictures may
+// be meant for those.
+ParsedModel load_model(const std::filesystem::path& path, const QuantizeFlags& flags,
+                       bool has_inputs = false);
 
 }  // namespace vtakit::cli

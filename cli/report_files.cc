@@ -21,9 +21,9 @@ explore::Facts facts_of(const ModelReport& report) {
   facts.emplace_back("Samples run on " + run.device, with_commas(run.samples));
   if (run.device != "sim" && run.device != "cpu" && run.device != "cuda")
     facts.emplace_back("Cycles counted there", with_commas(report.cycles));
-  if (run.labelled)
-    facts.emplace_back("Right",
-                       fmt::format("{} of {}", with_commas(run.correct), with_commas(*run.labelled)));
+  if (run.accuracy)
+    facts.emplace_back(
+        "Right", fmt::format("{} of {}", with_commas(run.accuracy->top1), with_commas(run.accuracy->rows)));
   return facts;
 }
 

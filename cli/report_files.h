@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "cli/model_report.h"
+#include "report/model_report.h"
 
 namespace vtakit::cli {
 

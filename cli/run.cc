@@ -1,19 +1,21 @@
 // vtakit run: a model or a module, on tensors from files.
+#include "api/run.h"
+
 #include <algorithm>
 #include <memory>
 
 #include "boards/board.h"
 #include "cli/commands.h"
 #include "cli/compile_flags.h"
-#include "cli/execution.h"
 #include "cli/flag_values.h"
-#include "cli/input_files.h"
-#include "cli/remote_run.h"
 #include "cli/report_files.h"
 #include "cli/waves.h"
 #include "compiler/pipeline/specialize.h"
+#include "data/folders.h"
 #include "driver/devices/open.h"
 #include "runtime/module/device_choice.h"
+#include "runtime/module/samples.h"
+#include "runtime/module/tensor_files.h"
 #include "runtime/remote/address.h"
 #include "support/stopwatch.h"
 #include "support/table.h"
@@ -22,11 +24,12 @@
 namespace vtakit::cli {
 namespace {
 
-struct RunArguments : RunFlags {
+struct RunArguments : api::RunOptions {
   std::string model;
   std::vector<std::string> inputs;
   std::string output;
   std::string labels;
+  std::string waves;
   ReportFiles files;
   CompileFlags compile;
 };
@@ -41,33 +44,39 @@ void check_device(const RunArguments& options) {
   if (!runtime::leaves_accelerator_out(device)) check_device_name(device);
 }
 
+// `source` is a model or a module.
+RunInputs read_inputs(const auto& source, std::span<const runtime::Port> ports, const RunArguments& options) {
+  const std::vector<DataSource> sources = given_sources(ports, options.inputs);
+  if (sources.empty()) with_context("no --input is given", [&] { runtime::match_inputs(ports, {}); });
+  // A spare file of arrays is more likely a slip, such as labels without their flag, than more samples.
+  if (sources.size() > ports.size() && std::ranges::none_of(sources, is_folder_or_picture))
+    runtime::match_inputs(ports, std::vector<std::string>(sources.size()));
+
+  const QuantizeFlags& flags = options.compile.quantize;
+  const bool is_calibrated = !flags.calibrate.empty();
+  const std::optional<Preprocessing> given = given_preprocessing(flags.images);
+  RunInputs inputs(source, sources, is_calibrated ? given.value_or(Preprocessing{}) : given);
+  if (!inputs.holds_pictures() && !(is_calibrated && remembered_preprocessing(source))) require_unset(given);
+  return inputs;
+}
+
 struct Job {
   runtime::Module module;
-  std::vector<Tensor> inputs;
+  RunInputs inputs;
   double compile_seconds = 0;
 };
 
 Job prepare(const RunArguments& options) {
-  Job job;
-  if (is_module_file(options.model)) {
-    job.module = load_module(options.model, options.compile);
-    if (const auto compiled_for = runtime::mismatch(job.module, options.device); !compiled_for.empty())
-      fail("{} was compiled {}; for --device {}, give the ONNX model", options.model, compiled_for,
-           options.device);
-    job.inputs = fit_inputs(job.module.inputs,
-                            read_inputs(job.module.inputs, options.inputs, options.compile.quantize));
-    return job;
+  if (api::is_module_file(options.model)) {
+    runtime::Module module = load_module(options.model, options.compile, /*has_inputs=*/true);
+    RunInputs inputs = read_inputs(module, module.inputs, options);
+    return {std::move(module), std::move(inputs)};
   }
-  CompileFlags flags = for_device(options.compile, options.device);
-  flags.target = target_for(options.device, flags.config);
+  const api::CompileRequest request = api::for_device(compile_request(options.compile), options.device);
   const Stopwatch stopwatch;
-  job.module = compile_model(options.model, flags, [&](const ParsedModel& model) {
-    const InputFiles files = read_inputs(input_ports(model), options.inputs, flags.quantize);
-    job.inputs = fit_inputs(input_ports(model, files.tensors), files);
-    return import_for(model, job.inputs);
-  });
-  job.compile_seconds = stopwatch.seconds();
-  return job;
+  ParsedModel model = load_model(options.model, options.compile.quantize, /*has_inputs=*/true);
+  RunInputs inputs = read_inputs(model, input_ports(model), options);
+  return {api::compile_for(std::move(model), inputs, request), std::move(inputs), stopwatch.seconds()};
 }
 
 std::string first_values(const Tensor& tensor) {
@@ -80,10 +89,8 @@ std::string first_values(const Tensor& tensor) {
   return join(values, " ") + (tensor.count() > kShown ? " ..." : "");
 }
 
-// Writes the outputs into `folder`, if one is named, and returns a table of them.
-std::string deliver(const runtime::Module& module, std::span<const Tensor> outputs,
-                    const std::filesystem::path& folder) {
-  if (!folder.empty()) runtime::write_outputs(folder, outputs);
+std::string format_outputs(const runtime::Module& module, std::span<const Tensor> outputs,
+                           const std::filesystem::path& folder) {
   Table table({"output", "type", "file", "values"});
   for (size_t i = 0; i < outputs.size(); ++i) {
     const std::string path = folder.empty() ? "" : runtime::output_file(folder, i).string();
@@ -95,25 +102,25 @@ std::string deliver(const runtime::Module& module, std::span<const Tensor> outpu
 
 void run(const RunArguments& options) {
   check_device(options);
-  const std::vector<int64_t> labels =
-      options.labels.empty() ? std::vector<int64_t>() : read_labels(options.labels);
   const Job job = prepare(options);
   dump_schedules(job.module, options.compile);
 
-  ModelReport report(job.module);
-  report.compile_seconds = job.compile_seconds;
-  if (!options.compile.config.empty()) report.run_on(resolve_config(options.compile.config));
-  std::vector<Tensor> outputs;
+  api::RunOptions settings = options;
+  if (!options.compile.config.empty()) settings.hardware = resolve_config(options.compile.config);
+  // Each thread would have a device of its own, and there is one file of waves.
+  if (!options.waves.empty()) settings.threads = 1;
+  std::optional<api::RunResult> result;
   recording_waves(options.waves, [&](const DeviceOpener& open) {
-    outputs = with_context(options.model, [&] { return Executor(options, open).run(job.inputs, report); });
+    settings.open = open;
+    with_context(options.model, [&] {
+      result.emplace(api::Session(job.module, settings).run(job.inputs, given_labels(options.labels)));
+    });
   });
-  if (!labels.empty()) {
-    report.run->labelled = std::ssize(labels);
-    report.run->correct = with_context(options.labels, [&] { return count_correct(outputs.at(0), labels); });
-  }
-  const std::string output_table = deliver(job.module, outputs, options.output);
-  write_report_files(options.files, report, options.model, options.compile.config);
-  fmt::print("{}\n{}", to_string(report), output_table);
+  result->report.compile_seconds = job.compile_seconds;
+  if (!options.output.empty()) api::save_outputs(options.output, *result);
+  write_report_files(options.files, result->report, options.model, options.compile.config);
+  fmt::print("{}\n{}", to_string(result->report),
+             format_outputs(job.module, result->outputs, options.output));
 }
 
 }  // namespace
@@ -127,7 +134,7 @@ Command run_command() {
       .flags = with_compile_flags(
           {model_flag("MODEL", options->model, "An ONNX file, a graph that OneFlow saved, or a module"),
            with_files({"-i,--input [NAME=]FILE", &options->inputs,
-                       "Samples: a .npy, .npz, ONNX .pb, PNG or JPEG file, or a folder"},
+                       "Samples: a .npy, .npz, ONNX .pb or picture file, or a folder"},
                       sample_files),
            with_files(
                as_output({"-o,--output DIR", &options->output, "Write the Kth output to DIR/output_K.npy"}),
@@ -137,7 +144,8 @@ Command run_command() {
            {"--device D", &options->device,
             "sim (the default), rtl, uio[:OVERLAY.dtbo], xrt:FILE.xclbin, ssh://USER@HOST, or cpu or cuda "
             "for no accelerator"},
-           {"--labels Y.npy", &options->labels, "The right classes, for the top-1 accuracy"},
+           {"--labels FILE|folders", &options->labels,
+            "The right classes, for the accuracy: a .npy, .txt or .csv file, or each picture's folder"},
            {"--verify", &options->verify,
             "Check for races, and each accelerated layer against the exact result"},
            {"--threads N", &options->threads, "By default, one for each processor"},

@@ -3,15 +3,13 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <string>
 
-#include "driver/device.h"
+#include "api/run.h"
 
 namespace vtakit::cli {
 
-using DeviceOpener =
-    std::function<std::unique_ptr<Device>(const std::string& name, const Config&, DeviceOptions)>;
+using api::DeviceOpener;
 
 // Runs `body`, which opens a device with the function given and closes it again. Unless `path` is empty, the
 // device's waves go there, also after a failure, which they may explain.

@@ -12,8 +12,9 @@ set(CPACK_COMPONENT_PROGRAM_GROUP main)
 set(CPACK_COMPONENT_LIBRARIES_GROUP main)
 set(CPACK_DEBIAN_MAIN_PACKAGE_NAME vtakit)
 set(CPACK_DEBIAN_MAIN_DESCRIPTION "Compiles ONNX models for any VTA config, and runs them on a simulator, the RTL or a board.")
-# What the rtl device needs to build a config; and LLVM, which dpkg-shlibdeps misses behind a link in llvm-19-dev.
-set(CPACK_DEBIAN_MAIN_PACKAGE_DEPENDS "g++, libllvm19, make, verilator (>= 5.006), zlib1g-dev")
+# What the rtl device needs to build a config; and LLVM, which dpkg-shlibdeps misses behind a link in llvm-19-dev;
+# and GraphicsMagick, which is loaded at run time.
+set(CPACK_DEBIAN_MAIN_PACKAGE_DEPENDS "g++, libgraphicsmagick-q16-3, libllvm19, make, verilator (>= 5.006), zlib1g-dev")
 set(CPACK_DEBIAN_MAIN_PACKAGE_SUGGESTS "ccache, libfmt-dev, openssh-client")
 
 if(TARGET vtakit_xrt)

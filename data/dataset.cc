@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "compiler/pipeline/specialize.h"
 #include "runtime/module/samples.h"
+#include "runtime/module/tensor_files.h"
 #include "support/text.h"
 
 namespace vtakit {
@@ -10,66 +12,92 @@ namespace {
 
 using runtime::Port;
 
-bool is_archive(const DataSource& source) {
+// The inputs that a source is for. An empty name stands for the next in order.
+std::vector<std::string> inputs_served(std::span<const Port> ports, const DataSource& source) {
+  if (!source.input.empty()) return {source.input};
+  if (ports.size() == 1) return {ports[0].name};
   const auto* path = std::get_if<std::filesystem::path>(&source.data);
-  return path != nullptr && to_upper(path->extension().string()) == ".NPZ";
+  if (path == nullptr || to_upper(path->extension().string()) != ".NPZ") return {""};
+  std::vector<std::string> names;
+  for (const NamedTensor& array : runtime::select_arrays(ports, {"", *path, read_arrays(*path)}))
+    names.push_back(array.name);
+  return names;
 }
 
 // For each port, its sources in order.
 std::vector<std::vector<const DataSource*>> assign(std::span<const Port> ports,
                                                    std::span<const DataSource> sources) {
-  // An archive has an array for each input.
-  const bool serve_all = std::ranges::all_of(sources, [&](const DataSource& source) {
-    return source.input.empty() && (ports.size() == 1 || is_archive(source));
-  });
   std::vector<std::string> names;
   std::vector<std::vector<const DataSource*>> groups;
   for (const DataSource& source : sources) {
-    const bool starts_group =
-        serve_all ? groups.empty() : source.input.empty() || std::ranges::count(names, source.input) == 0;
-    if (starts_group) {
-      names.push_back(source.input);
-      groups.emplace_back();
+    for (const std::string& name : inputs_served(ports, source)) {
+      const size_t group = name.empty() ? names.size() : std::ranges::find(names, name) - names.begin();
+      if (group == names.size()) {
+        names.push_back(name);
+        groups.emplace_back();
+      }
+      groups[group].push_back(&source);
     }
-    groups[starts_group ? groups.size() - 1 : std::ranges::find(names, source.input) - names.begin()]
-        .push_back(&source);
   }
-  if (serve_all && !groups.empty()) return {ports.size(), groups[0]};
   std::vector<std::vector<const DataSource*>> assigned;
   for (const size_t group : runtime::match_inputs(ports, names)) assigned.push_back(groups[group]);
   return assigned;
 }
 
-std::vector<DataPart> parts_of(const Port& port, const DataSource& source, const ImageOptions& images) {
+std::vector<DataPart> parts_of(std::span<const Port> ports, size_t input, const DataSource& source,
+                               const Preprocessing& preprocessing) {
   if (const auto* path = std::get_if<std::filesystem::path>(&source.data))
-    return file_parts(port, *path, images);
-  return {
-      array_part(port, fmt::format("the array for '{}'", port.name), std::get<Tensor>(source.data), images)};
+    return file_parts(ports, input, *path, preprocessing);
+  return {array_part(ports[input], fmt::format("the array for '{}'", ports[input].name),
+                     std::get<Tensor>(source.data), preprocessing)};
 }
 
 }  // namespace
 
 Dataset::Dataset(std::span<const Port> ports, std::span<const DataSource> sources,
-                 const ImageOptions& images) {
-  validate(images);
+                 const Preprocessing& preprocessing)
+    : preprocessing_(preprocessing) {
+  open(ports, sources);
+  count_samples();
+}
+
+Dataset::Dataset(const ParsedModel& model, std::span<const DataSource> sources,
+                 const Preprocessing& preprocessing)
+    : preprocessing_(preprocessing) {
+  // Asking the model takes the sizes of the other axes, which only the data has.
+  std::vector<Port> ports = input_ports(model);
+  open(ports, sources);
+  if (vtakit::rows_interact(model, sample(0))) {
+    mark_interacting_rows(model, ports);
+    open(ports, sources);
+  }
+  count_samples();
+}
+
+void Dataset::open(std::span<const Port> ports, std::span<const DataSource> sources) {
+  validate(preprocessing_);
   require(!ports.empty(), "the model has no inputs");
   require(!sources.empty(), "the list of samples is empty");
   const auto assigned = assign(ports, sources);
+  series_.clear();
   for (size_t input = 0; input < ports.size(); ++input) {
-    Series& series = series_.emplace_back();
+    Series& series = series_.emplace_back(Series{ports[input]});
     for (const DataSource* source : assigned[input]) {
-      for (DataPart& part : parts_of(ports[input], *source, images)) {
+      for (DataPart& part : parts_of(ports, input, *source, preprocessing_)) {
         for (int64_t index = 0; index < part.samples; ++index)
           series.places.push_back({series.parts.size(), index});
         series.parts.push_back(std::move(part));
       }
     }
     series.shape = series.parts[0].read(0).shape();
-    size_ = std::max(size_, std::ssize(series.places));
   }
-  for (size_t input = 0; input < ports.size(); ++input) {
-    const int64_t count = std::ssize(series_[input].places);
-    require(count == size_ || count == 1, "input '{}' has {} samples, but another has {}", ports[input].name,
+}
+
+void Dataset::count_samples() {
+  for (const Series& series : series_) size_ = std::max(size_, std::ssize(series.places));
+  for (const Series& series : series_) {
+    const int64_t count = std::ssize(series.places);
+    require(count == size_ || count == 1, "input '{}' has {} samples, but another has {}", series.port.name,
             count, size_);
   }
 }
@@ -86,15 +114,18 @@ std::string Dataset::origin(int64_t index) const {
   return text;
 }
 
-std::vector<Tensor> Dataset::stacked() const {
+std::vector<Tensor> Dataset::stack(int64_t first, int64_t count, bool own_axis) const {
   std::vector<Tensor> stacks;
   for (const Series& series : series_) {
-    const int64_t count = std::ssize(series.places);
+    if (series.places.size() == 1) {
+      stacks.push_back(series.read(0));
+      continue;
+    }
     Shape shape = series.shape;
-    if (count > 1) (shape.empty() ? shape.emplace_back(1) : shape[0]) *= count;
-    Tensor& stack = stacks.emplace_back(series.read(0).dtype(), shape);
-    auto next = stack.bytes().begin();
-    for (int64_t index = 0; index < count; ++index) {
+    if (own_axis || shape.empty()) shape.insert(shape.begin(), 1);
+    shape[0] *= count;
+    auto next = stacks.emplace_back(series.port.dtype, shape).bytes().begin();
+    for (int64_t index = first; index < first + count; ++index) {
       const Tensor sample = series.read(index);
       next = std::ranges::copy(sample.bytes(), next).out;
     }
@@ -102,11 +133,45 @@ std::vector<Tensor> Dataset::stacked() const {
   return stacks;
 }
 
+std::vector<SampleFile> Dataset::files() const {
+  const Series& series =
+      *std::ranges::find(series_, size_, [](const Series& each) { return std::ssize(each.places); });
+  std::vector<SampleFile> files;
+  for (const Place& place : series.places) {
+    files.push_back(series.parts[place.part].file);
+    if (files.back().path.empty()) return {};
+  }
+  return files;
+}
+
+bool Dataset::rows_interact() const {
+  return std::ranges::any_of(series_, [](const Series& series) { return series.port.rows_interact; });
+}
+
+bool Dataset::holds_pictures() const {
+  return std::ranges::any_of(series_, [](const Series& series) {
+    return std::ranges::any_of(series.parts, &DataPart::holds_pictures);
+  });
+}
+
+std::map<std::string, std::string> Dataset::properties() const {
+  std::map<std::string, std::string> properties;
+  if (holds_pictures()) properties[kPreprocessingKey] = to_json_text(preprocessing_);
+  for (const Series& series : series_) {
+    if (series.port.rows_interact) properties[rows_interact_key(series.port.name)] = "true";
+  }
+  return properties;
+}
+
 Tensor Dataset::Series::read(int64_t index) const {
-  Tensor sample = parts[place(index).part].read(place(index).index);
+  const DataPart& part = parts[place(index).part];
+  Tensor sample = part.read(place(index).index);
   if (sample.shape() != shape) {
-    fail("{} has the shape {}, but {} has {}; samples need one size, which --resize gives to images",
-         origin(index), format_shape(sample.shape()), origin(0), format_shape(shape));
+    fail("{} has the shape {}, but {} has {}; {}", origin(index), format_shape(sample.shape()), origin(0),
+         format_shape(shape),
+         part.holds_pictures  ? "samples need one size, which --resize HxW gives to images"
+         : port.rows_interact ? "each is a whole sequence, so cut or pad them to one length"
+                              : "samples need one size");
   }
   return sample;
 }

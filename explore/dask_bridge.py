@@ -5,10 +5,15 @@ import json
 import socket
 import subprocess
 import sys
+from collections.abc import Callable, Sequence
 from typing import Any
 
 # Dask itself reruns the tasks of a worker that dies. These are for a command that is killed on its own.
 RETRIES = 2
+
+
+class ClusterError(Exception):
+    """A command failed, or Dask did."""
 
 
 def _explain(error: Exception) -> str:
@@ -23,35 +28,47 @@ def _reply(channel: socket.socket, **message: object) -> None:
     channel.sendall(json.dumps(message).encode() + b"\n")
 
 
-def serve(client: Any, channel: socket.socket) -> None:
-    """Answers the requests on `channel` until the sweep closes it, or a command fails."""
+def run_commands(client: Any, commands: Sequence[Sequence[str]], deliver: Callable[[int, str], None]) -> None:
+    """Hands over each command's index and output as it ends."""
     from distributed import as_completed
 
-    with channel.makefile("rb") as requests:
-        for request in requests:
-            # The task is the standard library's own function, so workers need no Python package of ours.
-            futures = client.map(
-                subprocess.run,
-                json.loads(request),
-                key="vtakit",
-                pure=False,
-                retries=RETRIES,
-                check=True,
-                capture_output=True,
-                encoding="utf-8",
-                errors="replace",
-            )
-            index_of = {future.key: index for index, future in enumerate(futures)}
+    # The task is the standard library's own function, so workers need no Python package of ours.
+    futures = client.map(
+        subprocess.run,
+        commands,
+        key="vtakit",
+        pure=False,
+        retries=RETRIES,
+        check=True,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+    )
+    index_of = {future.key: index for index, future in enumerate(futures)}
+    try:
+        for future in as_completed(futures):
             try:
-                for future in as_completed(futures):
-                    try:
-                        output = future.result().stdout
-                    except Exception as error:
-                        return _reply(channel, error=_explain(error))
-                    _reply(channel, index=index_of[future.key], output=output)
-            finally:
-                if client.status == "running":
-                    client.cancel(futures)
+                output = future.result().stdout
+            except Exception as error:
+                raise ClusterError(_explain(error)) from error
+            deliver(index_of[future.key], output)
+    finally:
+        if client.status == "running":
+            client.cancel(futures)
+
+
+def serve(client: Any, channel: socket.socket) -> None:
+    """Answers the requests on `channel` until the sweep closes it, or a command fails."""
+
+    def deliver(index: int, output: str) -> None:
+        _reply(channel, index=index, output=output)
+
+    with channel.makefile("rb") as requests:
+        try:
+            for request in requests:
+                run_commands(client, json.loads(request), deliver)
+        except ClusterError as error:
+            _reply(channel, error=str(error))
 
 
 def main(scheduler: str) -> None:

@@ -1,7 +1,6 @@
 #include "explore/remote.h"
 
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include <cstring>
 #include <nlohmann/json.hpp>
@@ -26,14 +25,12 @@ std::string to_line(const Json& json) {
 
 class Bridge {
  public:
-  explicit Bridge(const std::string& scheduler) {
-    if (scheduler != "-") start_python(scheduler);
-  }
+  explicit Bridge(const std::string& scheduler) { start_python(scheduler); }
 
   // A bridge that has gone is noticed by receive(), which can also read why.
   void send(std::string_view text) const {
     for (ssize_t sent = 0; !text.empty() && (sent >= 0 || errno == EINTR);) {
-      sent = ::send(socket(), text.data(), text.size(), MSG_NOSIGNAL);
+      sent = ::send(own_end_.get(), text.data(), text.size(), MSG_NOSIGNAL);
       text.remove_prefix(std::max<ssize_t>(sent, 0));
     }
   }
@@ -41,7 +38,7 @@ class Bridge {
   Json receive() {
     while (unread_.find('\n') == std::string::npos) {
       std::array<char, 4096> block{};
-      const ssize_t count = recv(socket(), block.data(), block.size(), 0);
+      const ssize_t count = recv(own_end_.get(), block.data(), block.size(), 0);
       if (count < 0 && errno == EINTR) continue;
       require(count > 0, "the link to Dask broke; run the sweep again to resume it");
       unread_.append(block.data(), count);
@@ -72,8 +69,6 @@ class Bridge {
       fail("{}. Set VTAKIT_PYTHON to a Python that has Dask", error.what());
     }
   }
-
-  int socket() const { return python_ ? own_end_.get() : STDIN_FILENO; }
 
   // In this order, the socket closes first, which tells Python to end.
   std::optional<Process> python_;
@@ -115,22 +110,30 @@ Measurement read_measurement(std::istream& output, const Model& model, const Job
 
 }  // namespace
 
-Workers dask_workers(std::span<const Model> models, std::vector<Words> commands,
-                     const std::string& scheduler) {
-  return [models, commands = std::move(commands), bridge = std::make_shared<Bridge>(scheduler)](
-             std::span<const Job> jobs, const Deliver& deliver) {
+Cluster dask_cluster(const std::string& scheduler) {
+  return [bridge = std::make_shared<Bridge>(scheduler)](const std::vector<Words>& commands,
+                                                        const auto& deliver) {
+    bridge->send(to_line(commands));
+    for (size_t replies = 0; replies < commands.size(); ++replies) {
+      const Json reply = bridge->receive();
+      deliver(reply.at("index").get<size_t>(), reply.at("output").get<std::string>());
+    }
+  };
+}
+
+Workers cluster_workers(std::span<const Model> models, std::vector<Words> commands, Cluster cluster) {
+  return [models, commands = std::move(commands), cluster = std::move(cluster)](std::span<const Job> jobs,
+                                                                                const Deliver& deliver) {
     const std::vector<std::vector<size_t>> groups = group_jobs(jobs, models.size());
     if (groups.empty()) return;
-    Json request;
+    std::vector<Words> request;
     for (const auto& group : groups)
       request.push_back(command_for(commands[jobs[group[0]].model], jobs, group));
-    bridge->send(to_line(request));
-    for (size_t replies = 0; replies < groups.size(); ++replies) {
-      const Json reply = bridge->receive();
-      std::istringstream output(reply.at("output").get<std::string>());
-      for (const size_t job : groups.at(reply.at("index")))
+    cluster(request, [&](size_t index, const std::string& text) {
+      std::istringstream output(text);
+      for (const size_t job : groups.at(index))
         deliver(job, read_measurement(output, models[jobs[job].model], jobs[job]));
-    }
+    });
   };
 }
 

@@ -12,11 +12,16 @@ namespace vtakit::explore {
 
 using Words = std::vector<std::string>;
 
-// `commands` has for each model the words that start `vtakit measure` on it. `scheduler` is Dask's address,
-// or "-" where the standard input is a socket to a bridge that runs already. The models must outlive the
+// Runs the commands somewhere, and hands over each one's index and output as it ends.
+using Cluster = std::function<void(const std::vector<Words>& commands,
+                                   const std::function<void(size_t, const std::string&)>& deliver)>;
+
+// The Dask cluster whose scheduler has this address.
+Cluster dask_cluster(const std::string& scheduler);
+
+// `commands` has for each model the words that start `vtakit measure` on it. The models must outlive the
 // result.
-Workers dask_workers(std::span<const Model> models, std::vector<Words> commands,
-                     const std::string& scheduler);
+Workers cluster_workers(std::span<const Model> models, std::vector<Words> commands, Cluster cluster);
 
 // What `vtakit measure` prints for one point: a line of JSON.
 std::string measure_as_text(const Model& model, const std::string& config_json, bool on_rtl);

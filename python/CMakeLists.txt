@@ -14,7 +14,7 @@ endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
-target_link_libraries(_native PRIVATE vtakit::cli vtakit::jit)
+target_link_libraries(_native PRIVATE vtakit::api vtakit::jit)
 # Glue, which is slow to optimise and does no work of its own.
 target_compile_options(_native PRIVATE -O0)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})

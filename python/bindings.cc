@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "api/usage_error.h"
 #include "support/formats/npy.h"
 #include "support/installation.h"
 
@@ -53,7 +54,17 @@ NB_MODULE(_native, module) {
   using namespace vtakit::python;
   const nb::exception<vtakit::Error> error(module, "Error");
   error.attr("__doc__") = "A failure, with the message that the command line gives for it.";
+  nb::register_exception_translator(
+      [](const std::exception_ptr& thrown, void* type) {
+        try {
+          std::rethrow_exception(thrown);
+        } catch (const vtakit::UsageError& usage) {
+          PyErr_SetString(static_cast<PyObject*>(type), usage.what());
+        }
+      },
+      error.ptr());
   module.attr("version") = vtakit::version();
+  bind_explore(module);
   bind_hardware(module);
   bind_kernels(module);
   bind_models(module);

@@ -26,6 +26,7 @@ using Tensors = std::vector<Tensor>;
 // The function runs without the GIL; its arguments and its result are converted with it.
 using Unlocked = nb::call_guard<nb::gil_scoped_release>;
 
+void bind_explore(nb::module_& module);
 void bind_hardware(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_models(nb::module_& module);

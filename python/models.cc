@@ -1,20 +1,15 @@
 // Quantising, compiling and running models.
 
-#include <memory>
 #include <mutex>
 #include <nlohmann/json.hpp>
 
+#include "api/compile.h"
+#include "api/quantize.h"
+#include "api/run.h"
 #include "bindings.h"
-#include "cli/execution.h"
-#include "cli/input_files.h"
-#include "cli/remote_run.h"
 #include "compiler/frontend/read_model.h"
-#include "compiler/pipeline/compile.h"
 #include "compiler/pipeline/specialize.h"
-#include "compiler/quantize/quantize.h"
-#include "runtime/module/device_choice.h"
 #include "runtime/module/module_file.h"
-#include "runtime/module/samples.h"
 #include "support/output_folder.h"
 #include "support/stopwatch.h"
 
@@ -25,88 +20,74 @@ namespace fs = std::filesystem;
 using runtime::Port;
 using Sources = std::vector<DataSource>;
 
+using Images = std::optional<Preprocessing>;
+
+struct Labels {
+  std::optional<LabelSource> source;
+};
+
 // A module, and what its report needs beside it.
 struct Compiled {
   runtime::Module module;
   double seconds = 0;
 
-  cli::ModelReport report() const {
-    cli::ModelReport report(module);
+  static Compiled timed(const std::function<runtime::Module()>& compile) {
+    const Stopwatch stopwatch;
+    return {compile(), stopwatch.seconds()};
+  }
+
+  ModelReport report() const {
+    ModelReport report(module);
     report.compile_seconds = seconds;
     return report;
   }
 };
 
-struct RunResult {
-  Tensors outputs;
-  std::string report;
-  std::string text;
-};
-
-struct CompileSettings {
-  CompileOptions options;
-  std::optional<fs::path> schedules;
-};
-
-Compiled compile_graph(const std::function<Graph()>& import, const CompileSettings& settings) {
-  const Stopwatch stopwatch;
-  CompileOptions options = settings.options;
-  const Json schedules = settings.schedules ? cli::read_schedule_file(*settings.schedules) : Json();
-  if (settings.schedules) options.placement.schedules = &schedules;
-  return {compile(import(), options), stopwatch.seconds()};
-}
-
-// A tensor for each port. Arrays for inputs of their own are held to the rules of `vtakit run`.
-Tensors gather_inputs(const std::vector<Port>& ports, const Sources& sources,
-                      const std::optional<ImageOptions>& images) {
-  const auto is_array = [](const DataSource& source) { return std::holds_alternative<Tensor>(source.data); };
-  if (images || sources.size() > ports.size() || !std::ranges::all_of(sources, is_array)) {
-    return Dataset(ports, sources, images.value_or(ImageOptions{})).stacked();
-  }
-  Names names;
-  for (const DataSource& source : sources) names.push_back(source.input);
-  Tensors inputs;
-  for (const size_t position : runtime::match_inputs(ports, names)) {
-    inputs.push_back(std::get<Tensor>(sources[position].data));
-  }
+// `source` is a model or a module.
+template <typename Source>
+RunInputs read_inputs(const Source& source, const Sources& sources, const Images& images) {
+  RunInputs inputs(source, sources, images);
+  if (!inputs.holds_pictures()) require_unset(images);
   return inputs;
 }
 
-// A module on a device that stays open from its first run until close(). Threads take turns.
-class OpenModule {
+// An api::RunResult that can outlive its module.
+struct Outcome {
+  Tensors outputs;
+  std::string report;
+  std::string text;
+  std::vector<fs::path> files;
+};
+
+// A session on which threads take turns.
+class SharedSession {
  public:
-  OpenModule(const Compiled& compiled, const std::string& device, bool verify, std::optional<int64_t> threads)
-      : flags_{.device = device, .verify = verify, .threads = threads.value_or(runtime::available_threads())},
-        predicted_(compiled.report()) {
-    const std::string_view compiled_for = runtime::mismatch(compiled.module, device);
-    require(compiled_for.empty(),
-            "the module was compiled {}; for the device {}, compile it with accelerator=False{}",
-            compiled_for, device,
-            uses_gpu(compiled.module) || device == "cuda" ? fmt::format(" and fallback=\"{}\"", device) : "");
-    require(flags_.threads >= 1, "threads takes a whole number from 1 up, not {}", flags_.threads);
+  SharedSession(const Compiled& compiled, const std::string& device, bool verify,
+                std::optional<int64_t> threads)
+      : compile_seconds_(compiled.seconds),
+        session_(
+            compiled.module,
+            {.device = device, .verify = verify, .threads = threads.value_or(runtime::available_threads())}) {
   }
 
-  RunResult run(const Tensors& inputs) {
+  Outcome run(const RunInputs& inputs, const Labels& labels) {
     const std::lock_guard lock(mutex_);
-    // A run that fails takes its device with it.
-    std::unique_ptr<cli::Executor> executor =
-        executor_ ? std::move(executor_) : std::make_unique<cli::Executor>(flags_);
-    cli::ModelReport report = predicted_;
-    Tensors outputs = executor->run(inputs, report);
-    executor_ = std::move(executor);
-    return {std::move(outputs), to_text(cli::to_json(report)), to_string(report)};
+    api::RunResult result = session_.run(inputs, labels.source);
+    result.report.compile_seconds = compile_seconds_;
+    Outcome outcome{std::move(result.outputs), to_text(to_json(result.report)), to_string(result.report)};
+    for (const SampleFile& file : result.files) outcome.files.push_back(file.path);
+    return outcome;
   }
 
   void close() {
     const std::lock_guard lock(mutex_);
-    executor_.reset();
+    session_.close();
   }
 
  private:
-  cli::RunFlags flags_;
-  cli::ModelReport predicted_;
+  double compile_seconds_;
   std::mutex mutex_;
-  std::unique_ptr<cli::Executor> executor_;
+  api::Session session_;
 };
 
 void bind_data(nb::module_& module) {
@@ -122,17 +103,22 @@ void bind_data(nb::module_& module) {
         return DataSource{input, to_tensor(array)};
       });
 
-  nb::class_<ImageOptions>(module, "ImageOptions")
+  nb::class_<Labels>(module, "Labels")
+      .def(nb::init<>())
+      .def_static("file", [](const fs::path& path) { return Labels{path}; })
+      .def_static("array", [](nb::handle array) { return Labels{to_tensor(array)}; })
+      .def_static("folders", [] { return Labels{ClassFolders{}}; });
+
+  nb::class_<Preprocessing>(module, "Preprocessing")
       .def(nb::init<>())
       .def("set_size",
-           [](ImageOptions& options, int64_t height, int64_t width) { options.size = {height, width}; })
-      .def("set_shorter_side", [](ImageOptions& options, int64_t side) { options.shorter_side = side; })
-      .def_rw("mean", &ImageOptions::mean)
-      .def_rw("deviation", &ImageOptions::deviation)
-      .def_rw("bgr", &ImageOptions::bgr);
+           [](Preprocessing& self, int64_t height, int64_t width) { self.size = {height, width}; })
+      .def("set_shorter_side", [](Preprocessing& self, int64_t side) { self.shorter_side = side; })
+      .def("set_bgr", [](Preprocessing& self, bool bgr) { self.bgr = bgr; })
+      .def_rw("mean", &Preprocessing::mean)
+      .def_rw("deviation", &Preprocessing::deviation);
 
-  module.def("gather_inputs", &gather_inputs, nb::arg("ports"), nb::arg("sources"), nb::arg("images").none(),
-             Unlocked());
+  const nb::class_<RunInputs> run_inputs(module, "RunInputs");
   module.def("require_not_read", &require_not_read);
   module.def("write_file",
              [](const fs::path& path, const nb::bytes& content) { write_file(path, view_of(content)); });
@@ -152,39 +138,40 @@ void bind_quantizer(nb::module_& module) {
       .def_rw("min_snr_db", &Options::min_snr_db)
       .def_rw("float_layers", &Options::float_layers);
 
-  module.def("quantize", [](const ParsedModel& model, const Sources& sources, const ImageOptions& images,
-                            Options options, const quantize::Progress& progress) {
-    options.progress = progress;
-    options.threads = runtime::available_threads();
-    const quantize::Result result = [&] {
-      const nb::gil_scoped_release unlocked;
-      return quantize::quantize(model, Dataset(input_ports(model), sources, images), options);
-    }();
-    return std::pair(to_bytes(result.onnx), quantize::to_json_text(result));
-  });
+  module.def(
+      "quantize",
+      [](const ParsedModel& model, const Sources& sources, const Images& images, Options options,
+         const quantize::Progress& progress) {
+        options.progress = progress;
+        options.threads = runtime::available_threads();
+        const quantize::Result result = [&] {
+          const nb::gil_scoped_release unlocked;
+          return api::quantize(model, {.samples = sources, .preprocessing = images, .options = options});
+        }();
+        return std::pair(to_bytes(result.onnx), quantize::to_json_text(result));
+      },
+      nb::arg("model"), nb::arg("sources"), nb::arg("images").none(), nb::arg("options"),
+      nb::arg("progress"));
 }
 
 void bind_compiler(nb::module_& module) {
-  nb::class_<CompileSettings>(module, "CompileSettings")
-      .def(
-          "__init__",
-          [](CompileSettings* self, const Config& config, bool use_accelerator, const std::string& target,
-             const std::map<std::string, std::string>& pins, const std::optional<fs::path>& schedules,
-             const std::string& fallback) {
-            require(fallback == "cpu" || fallback == "cuda", "fallback takes cpu or cuda, not '{}'",
-                    fallback);
-            new (self) CompileSettings{{config, use_accelerator, target, {.pins = pins}, fallback == "cuda"},
-                                       schedules};
-          },
-          nb::arg("config"), nb::arg("use_accelerator"), nb::arg("target"), nb::arg("pins"),
-          nb::arg("schedules").none(), nb::arg("fallback"));
+  using Request = api::CompileRequest;
+  nb::class_<Request>(module, "CompileRequest")
+      .def(nb::init<>())
+      .def("set_config", [](Request& self, const Config& config) { self.hardware = {config}; })
+      .def("load_config", [](Request& self, const fs::path& name) { self.hardware = resolve_config(name); })
+      .def_rw("use_gpu", &Request::use_gpu)
+      .def_rw("target", &Request::target)
+      .def_rw("use_accelerator", &Request::use_accelerator)
+      .def_rw("pins", &Request::pins)
+      .def_rw("schedules", &Request::schedules)
+      .def("for_device", &api::for_device, Unlocked());
 
-  module.def("target_for", [](const std::string& device) { return cli::target_for(device); }, Unlocked());
-
-  nb::class_<RunResult>(module, "RunResult")
-      .def_ro("outputs", &RunResult::outputs)
-      .def_ro("report", &RunResult::report)
-      .def_ro("text", &RunResult::text);
+  nb::class_<Outcome>(module, "RunResult")
+      .def_ro("outputs", &Outcome::outputs)
+      .def_ro("report", &Outcome::report)
+      .def_ro("text", &Outcome::text)
+      .def_ro("files", &Outcome::files);
 
   nb::class_<Compiled>(module, "Module")
       .def_static(
@@ -195,15 +182,21 @@ void bind_compiler(nb::module_& module) {
           Unlocked())
       .def("inputs", [](const Compiled& self) { return self.module.inputs; })
       .def("outputs", [](const Compiled& self) { return self.module.outputs; })
-      .def("report", [](const Compiled& self) { return to_text(cli::to_json(self.report())); })
+      .def(
+          "read_inputs",
+          [](const Compiled& self, const Sources& sources, const Images& images) {
+            return read_inputs(self.module, sources, images);
+          },
+          nb::arg("sources"), nb::arg("images").none(), Unlocked())
+      .def("report", [](const Compiled& self) { return to_text(to_json(self.report())); })
       .def("text", [](const Compiled& self) { return to_string(self.report()); });
 
-  nb::class_<OpenModule>(module, "OpenModule")
+  nb::class_<SharedSession>(module, "Session")
       .def(nb::init<const Compiled&, const std::string&, bool, std::optional<int64_t>>(), nb::arg("module"),
            nb::arg("device"), nb::arg("verify"), nb::arg("threads").none(), nb::keep_alive<1, 2>(),
            Unlocked())
-      .def("run", &OpenModule::run, nb::arg("inputs"), Unlocked())
-      .def("close", &OpenModule::close, Unlocked());
+      .def("run", &SharedSession::run, Unlocked())
+      .def("close", &SharedSession::close, Unlocked());
 
   nb::class_<ParsedModel>(module, "Model")
       .def_static(
@@ -213,18 +206,17 @@ void bind_compiler(nb::module_& module) {
           Unlocked())
       .def("files", &ParsedModel::files)
       .def("inputs", [](const ParsedModel& model) { return input_ports(model); })
+      .def("read_inputs", &read_inputs<ParsedModel>, nb::arg("sources"), nb::arg("images").none(), Unlocked())
       .def(
           "compile",
-          [](const ParsedModel& model, const std::map<std::string, Shape>& shapes,
-             const CompileSettings& settings) {
-            for (const auto& [name, shape] : shapes) with_context(name, [&] { element_count(shape); });
-            return compile_graph([&] { return model.import({.shapes = shapes}); }, settings);
+          [](const ParsedModel& model, const std::map<std::string, Shape>& shapes, const Request& request) {
+            return Compiled::timed([&] { return api::compile(model, shapes, request); });
           },
           Unlocked())
       .def(
           "compile_for",
-          [](const ParsedModel& model, const Tensors& inputs, const CompileSettings& settings) {
-            return compile_graph([&] { return import_for(model, inputs); }, settings);
+          [](const ParsedModel& model, const RunInputs& inputs, const Request& request) {
+            return Compiled::timed([&] { return api::compile_for(model, inputs, request); });
           },
           Unlocked());
 }

@@ -8,11 +8,12 @@ find_package(nlohmann_json REQUIRED)
 vtakit_library(support PARTS formats PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE ${CMAKE_DL_LIBS})
 set_source_files_properties(installation.cc PROPERTIES COMPILE_DEFINITIONS VTAKIT_VERSION="${PROJECT_VERSION}")
 
-# An object of its own, so that only programs that read .npz files need zlib.
-set_source_files_properties(formats/npz.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Objects of their own, so that only programs that read .npz files need libzip.
+set_source_files_properties(formats/npz.cc formats/zip.cc formats/zip_stored.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(CMAKE_CROSSCOMPILING)
-  set_source_files_properties(formats/npz.cc PROPERTIES COMPILE_DEFINITIONS VTAKIT_WITHOUT_ZLIB)
+  set_source_files_properties(formats/zip.cc PROPERTIES HEADER_FILE_ONLY ON)
 else()
-  find_package(ZLIB REQUIRED)
-  target_link_libraries(vtakit_support PRIVATE ZLIB::ZLIB)
+  set_source_files_properties(formats/zip_stored.cc PROPERTIES HEADER_FILE_ONLY ON)
+  find_library(ZIP_LIBRARY zip REQUIRED)
+  target_link_libraries(vtakit_support PRIVATE ${ZIP_LIBRARY})
 endif()

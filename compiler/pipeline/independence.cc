@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <utility>
 
 #include "compiler/ops/operators.h"
 
@@ -18,6 +19,7 @@ using kernel::Exprs;
 
 // For each buffer that depends on the samples, the axis along which they lie.
 using SampleAxes = std::map<const BufferNode*, int64_t>;
+using Buffers = std::set<const BufferNode*>;
 
 // All that one outermost loop nest does.
 struct Nest {
@@ -90,8 +92,9 @@ bool is_private_to(const kernel::Loop* owner, const Nest::Access& access) {
 }
 
 // Whether one loop walks the samples, and its variable does nothing but pick the same sample from every
-// buffer that has them. Records the sample axes of the buffers that the nest writes.
-bool keeps_samples_apart(const Nest& nest, SampleAxes& axes) {
+// buffer that has them. Records the sample axes of the buffers that the nest writes, and of those that it
+// reads by sample from among the ones that the kernel has `written`.
+bool keeps_samples_apart(const Nest& nest, const Buffers& written, SampleAxes& axes) {
   const auto has_samples = [&](const Nest::Access& access) { return axes.contains(access.buffer.node()); };
   const auto first = std::ranges::find_if(nest.accesses, has_samples);
   if (first == nest.accesses.end()) return true;
@@ -99,10 +102,13 @@ bool keeps_samples_apart(const Nest& nest, SampleAxes& axes) {
   if (walker == nullptr) return false;
 
   for (const Nest::Access& access : nest.accesses) {
-    if (!access.is_store || is_private_to(walker, access)) continue;
+    if (!written.contains(access.buffer.node()) || is_private_to(walker, access)) continue;
     const auto axis = std::ranges::find(access.index, walker->var.node(), &Expr::node);
-    if (axis == access.index.end()) return false;
-    axes.try_emplace(access.buffer.node(), axis - access.index.begin());
+    if (axis != access.index.end()) {
+      axes.try_emplace(access.buffer.node(), axis - access.index.begin());
+    } else if (access.is_store) {
+      return false;
+    }
   }
   int picks = 0;
   for (const Nest::Access& access : nest.accesses) {
@@ -112,6 +118,21 @@ bool keeps_samples_apart(const Nest& nest, SampleAxes& axes) {
     ++picks;
   }
   return picks == nest.mentions.at(walker->var.node());
+}
+
+// A loop that does not walk the samples, such as one over time, may hold several that do.
+bool keeps_samples_apart(const kernel::Stmt& stmt, const Buffers& written, SampleAxes& axes) {
+  Nest nest;
+  nest.add(stmt);
+  if (SampleAxes found = axes; keeps_samples_apart(nest, written, found)) {
+    axes = std::move(found);
+    return true;
+  }
+  const auto* loop = std::get_if<kernel::Loop>(&stmt);
+  return loop != nullptr && loop->extent.is_constant() &&
+         std::ranges::all_of(loop->body, [&](const kernel::Stmt& inner) {
+           return keeps_samples_apart(inner, written, axes);
+         });
 }
 
 int64_t count_before(const Shape& shape, int64_t axis) { return element_count(std::span(shape).first(axis)); }
@@ -124,9 +145,10 @@ class Prover {
   bool prove() {
     for (size_t i = 0; i < all_.inputs.size(); ++i) {
       const Shape& shape = all_.type(all_.inputs[i]).shape;
-      if (shape == one_.type(one_.inputs[i]).shape) continue;
-      if (samples_ != 0 && samples_ != shape[0]) return false;
-      samples_ = shape[0];
+      const Shape& part = one_.type(one_.inputs[i]).shape;
+      if (shape == part) continue;
+      if (samples_ != 0 && samples_ != shape[0] / part[0]) return false;
+      samples_ = shape[0] / part[0];
       axes_[all_.inputs[i]] = 0;
     }
     return std::ranges::equal(one_.nodes, all_.nodes,
@@ -138,6 +160,7 @@ class Prover {
   bool follow(const Node& of_one, const Node& node) {
     if (of_one.op != node.op || !node.subgraphs.empty() || of_one.inputs.size() != node.inputs.size())
       return false;
+    for (size_t i = 0; i < node.inputs.size(); ++i) find_repeats(of_one.inputs[i], node.inputs[i]);
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       if (!find_axis(one_.type(of_one.outputs.at(i)), node.outputs[i])) return false;
     }
@@ -154,6 +177,24 @@ class Prover {
     return type == grown;
   }
 
+  // A constant that was repeated for each sample, such as a first state or a class token, holds samples too.
+  void find_repeats(ValueId of_one, ValueId id) {
+    if (id == kNoValue || of_one == kNoValue || axes_[id]) return;
+    const Tensor* once = one_.constant(of_one);
+    const Tensor* repeated = all_.constant(id);
+    if (once == nullptr || repeated == nullptr || once->count() == 0) return;
+    const auto repeats_along = [&](int64_t axis) {
+      const size_t run_bytes = once->bytes().size() / count_before(once->shape(), axis);
+      for (size_t run = 0; run * run_bytes < repeated->bytes().size(); ++run) {
+        if (!std::ranges::equal(repeated->bytes().subspan(run * run_bytes, run_bytes),
+                                once->bytes().subspan(run / samples_ * run_bytes, run_bytes)))
+          return false;
+      }
+      return true;
+    };
+    if (!find_axis(one_.type(of_one), id) || (axes_[id] && !repeats_along(*axes_[id]))) axes_[id].reset();
+  }
+
   bool follow_view(const Node& of_one, const Node& node) const {
     const std::optional<int64_t> from = axes_[node.inputs[0]];
     const std::optional<int64_t> to = axes_[node.outputs[0]];
@@ -165,7 +206,7 @@ class Prover {
   bool follow_kernel(const Node& of_one, const Node& node) const {
     const kernel::Kernel kernel = ops::make_kernel(all_, node);
     SampleAxes axes;
-    std::set<const BufferNode*> tainted;  // Constants that were folded from the number of samples.
+    Buffers tainted;  // Constants that were folded from the number of samples.
     auto buffer = kernel.inputs.begin();
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       const ValueId id = node.inputs[i];
@@ -179,13 +220,18 @@ class Prover {
       }
       ++buffer;
     }
-    for (const kernel::Stmt& stmt : kernel.body) {
-      Nest nest;
-      nest.add(stmt);
-      const auto is_tainted = [&](const Nest::Access& access) {
-        return tainted.contains(access.buffer.node());
-      };
-      if (std::ranges::any_of(nest.accesses, is_tainted) || !keeps_samples_apart(nest, axes)) return false;
+    Nest whole;
+    for (const kernel::Stmt& stmt : kernel.body) whole.add(stmt);
+    Buffers written;
+    for (const Nest::Access& access : whole.accesses) {
+      if (tainted.contains(access.buffer.node())) return false;
+      if (access.is_store) written.insert(access.buffer.node());
+    }
+    // Each buffer that turns out to hold samples has all its statements checked again.
+    for (size_t known = 0; std::exchange(known, axes.size()) < axes.size();) {
+      for (const kernel::Stmt& stmt : kernel.body) {
+        if (!keeps_samples_apart(stmt, written, axes)) return false;
+      }
     }
     return std::ranges::equal(kernel.outputs, node.outputs, [&](const Buffer& output, ValueId id) {
       return axes.contains(output.node()) ? axes_[id] == axes[output.node()] : !axes_[id];

@@ -5,8 +5,9 @@
 
 namespace vtakit {
 
-// `one` and `all` are one model, imported with some inputs' first axis at 1 and at more. True only if running
-// `one` on each sample and joining the outputs along their first axis is sure to give what `all` gives.
+// `one` and `all` are one model, imported with some inputs' first axis several times longer in `all`. True
+// only if running `one` on each part and joining the outputs along their first axis is sure to give what
+// `all` gives.
 bool samples_are_independent(const Graph& one, const Graph& all);
 
 }  // namespace vtakit

@@ -1,7 +1,9 @@
 #include "compiler/pipeline/specialize.h"
 
+#include <algorithm>
 #include <optional>
 
+#include "compiler/frontend/source/source.h"
 #include "compiler/pipeline/independence.h"
 #include "runtime/module/samples.h"
 
@@ -17,11 +19,19 @@ std::optional<Graph> try_import(const ParsedModel& model, const ImportOptions& o
   }
 }
 
+bool has_symbolic_rows(const Value& input) {
+  return !input.type.shape.empty() && input.type.shape[0] == kDynamic;
+}
+
 }  // namespace
 
 std::vector<runtime::Port> input_ports(const ParsedModel& model, std::span<const Tensor> inputs) {
   std::vector<runtime::Port> ports;
-  for (const Value& input : model.inputs()) ports.push_back({input.name, input.type.dtype, input.type.shape});
+  for (const Value& input : model.inputs()) {
+    const bool is_recorded = model.source().metadata.properties.contains(rows_interact_key(input.name));
+    ports.push_back(
+        {input.name, input.type.dtype, input.type.shape, is_recorded && !has_symbolic_rows(input)});
+  }
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!model.declares_shape(i)) ports.at(i).shape = inputs[i].shape();
   }
@@ -53,15 +63,40 @@ Graph import_for(const ParsedModel& model, std::span<const Tensor> inputs) {
   return *std::move(stacked ? for_one : for_all);
 }
 
-bool may_mix_samples(const ParsedModel& model, const Graph& for_one) {
-  ImportOptions two_samples;
-  for (const Value& input : model.inputs()) {
-    if (input.type.shape.empty() || input.type.shape[0] != kDynamic) continue;
-    (two_samples.shapes[input.name] = input.type.shape)[0] = 2;
+bool rows_interact(const ParsedModel& model, const Graph& graph) {
+  const std::vector<Value> inputs = model.inputs();
+  if (std::ranges::none_of(inputs, has_symbolic_rows)) return false;
+  ImportOptions doubled;
+  std::vector<int64_t*> rows;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    Shape& shape = doubled.shapes[inputs[i].name] = graph.type(graph.inputs[i]).shape;
+    if (has_symbolic_rows(inputs[i]) && !shape.empty()) rows.push_back(shape.data());
   }
-  if (two_samples.shapes.empty()) return false;
-  const std::optional<Graph> for_two = try_import(model, two_samples);
-  return for_two && !samples_are_independent(for_one, *for_two);
+  // An input of one row beside longer ones is shared by their rows.
+  const bool has_longer = std::ranges::any_of(rows, [](const int64_t* count) { return *count > 1; });
+  for (int64_t* count : rows) *count *= has_longer && *count == 1 ? 1 : 2;
+  const std::optional<Graph> twice = try_import(model, doubled);
+  return twice && !samples_are_independent(graph, *twice);
+}
+
+bool rows_interact(const ParsedModel& model, std::span<const Tensor> row) {
+  const std::vector<Value> inputs = model.inputs();
+  if (std::ranges::none_of(inputs, has_symbolic_rows)) return false;
+  ImportOptions options;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    options.shapes[inputs[i].name] = row[i].shape();
+    if (!has_symbolic_rows(inputs[i])) options.values[inputs[i].name] = row[i];
+  }
+  // A window along time, for one, does not fit a single row.
+  const std::optional<Graph> graph = try_import(model, options);
+  return !graph || rows_interact(model, *graph);
+}
+
+std::string rows_interact_key(const std::string& input) { return "vtakit.rows_interact." + input; }
+
+void mark_interacting_rows(const ParsedModel& model, std::span<runtime::Port> inputs) {
+  const std::vector<Value> declared = model.inputs();
+  for (size_t i = 0; i < inputs.size(); ++i) inputs[i].rows_interact |= has_symbolic_rows(declared[i]);
 }
 
 }  // namespace vtakit

@@ -45,9 +45,10 @@ Graph import_most_general(const ParsedModel& model, std::span<const Tensor> samp
   }
 }
 
-Bytes export_like(const ParsedModel& original, const Graph& graph) {
-  ExportOptions options{.least_opset = original.source().opset};
+Bytes export_like(const ParsedModel& original, const Dataset& samples, const Graph& graph) {
+  ExportOptions options{.least_opset = original.source().opset, .metadata = original.source().metadata};
   for (const auto& input : original.source().graph.inputs) options.symbols[input.name] = input.symbols;
+  for (const auto& [key, value] : samples.properties()) options.metadata.properties[key] = value;
   return export_onnx(graph, options);
 }
 
@@ -67,7 +68,7 @@ Result quantize(const ParsedModel& model, const Dataset& samples, const Options&
           "the least signal-to-noise ratio is in decibels, from 0 up; not {}", options.min_snr_db);
   Result result{.samples = samples.size()};
   const Graph original = import_most_general(model, samples.sample(0), result.notes);
-  result.onnx = export_like(model, quantize_to_goal(original, samples, options, result));
+  result.onnx = export_like(model, samples, quantize_to_goal(original, samples, options, result));
   if (!result.float_layers.empty()) result.notes.push_back(describe_float_layers(result));
   return result;
 }

@@ -61,7 +61,8 @@ int vtakit_input(const vtakit_session* session, int index, vtakit_tensor* descri
 int vtakit_output(const vtakit_session* session, int index, vtakit_tensor* output);
 
 /* Inputs with a name go to the model's input of that name; those whose name is NULL fill the rest in order.
- * Samples may be stacked along the first axis, and the outputs then are too. Returns 0, or -1 on failure,
+ * Samples may be stacked along the first axis, and the outputs then are too. Where the model's rows affect
+ * one another, as steps in time do, samples need a first axis of their own. Returns 0, or -1 on failure,
  * after which the session can run again. */
 int vtakit_run(vtakit_session* session, const vtakit_tensor* inputs, int input_count);
 

@@ -15,6 +15,8 @@ from ._config import StrPath
 Source: TypeAlias = npt.ArrayLike | StrPath
 # A list has a source for each input, or several for a model's only input.
 Samples: TypeAlias = Source | Sequence[Source] | Mapping[str, Source | Sequence[Source]]
+# Class numbers or one-hot rows; a .npy, .txt or .csv file; or "folders".
+Labels: TypeAlias = npt.ArrayLike | StrPath
 
 
 class Port(NamedTuple):
@@ -30,13 +32,13 @@ class Images:
     """How pictures become a model's input: resized, cropped to fit, then (pixel - mean) / std.
 
     Pixels run from 0 to 255. `resize` is the shorter side, or the height and the width; without it a picture
-    is stretched to the model's size.
+    is stretched to the model's size. What is None here is as the model remembers from quantising, if it does.
     """
 
     resize: int | tuple[int, int] | None = None
-    mean: float | Sequence[float] = 0.0
-    std: float | Sequence[float] = 1.0
-    bgr: bool = False
+    mean: float | Sequence[float] | None = None
+    std: float | Sequence[float] | None = None
+    bgr: bool | None = None
 
 
 def to_ports(ports: Sequence[_native.Port]) -> list[Port]:
@@ -46,16 +48,29 @@ def to_ports(ports: Sequence[_native.Port]) -> list[Port]:
     ]
 
 
-def to_image_options(images: Images) -> _native.ImageOptions:
-    options = _native.ImageOptions()
+def to_preprocessing(images: Images | None) -> _native.Preprocessing | None:
+    if images is None:
+        return None
+    preprocessing = _native.Preprocessing()
     if isinstance(images.resize, int):
-        options.set_shorter_side(images.resize)
+        preprocessing.set_shorter_side(images.resize)
     elif images.resize is not None:
-        options.set_size(*images.resize)
-    options.mean = np.ravel(images.mean).tolist()
-    options.deviation = np.ravel(images.std).tolist()
-    options.bgr = images.bgr
-    return options
+        preprocessing.set_size(*images.resize)
+    if images.mean is not None:
+        preprocessing.mean = np.ravel(images.mean).tolist()
+    if images.std is not None:
+        preprocessing.deviation = np.ravel(images.std).tolist()
+    if images.bgr is not None:
+        preprocessing.set_bgr(images.bgr)
+    return preprocessing
+
+
+def to_labels(labels: Labels | None) -> _native.Labels:
+    if labels is None:
+        return _native.Labels()
+    if isinstance(labels, str | os.PathLike):
+        return _native.Labels.folders() if labels == "folders" else _native.Labels.file(labels)
+    return _native.Labels.array(np.asarray(labels))
 
 
 def to_sources(samples: object, input_name: str = "") -> list[_native.DataSource]:

@@ -2,18 +2,17 @@
 
 import contextlib
 import csv
+import io
 import json
 import os
 import shutil
-import socket
-import subprocess
 import sysconfig
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from . import _dask_bridge
+from . import _dask_bridge, _native
 from ._config import StrPath
 from ._native import Error
 
@@ -36,34 +35,34 @@ def explore(
     threads: int | None = None,
     client: Any = None,
 ) -> list[dict[str, Cell]]:
-    """Runs `vtakit explore`, and returns the rows of its results.csv.
+    """Sweeps as `vtakit explore` does, and returns the rows of its results.csv.
 
     Without `output`, no files are kept. With a `distributed.Client`, its workers do the measuring; they
     must see the program and the models at the same paths.
     """
+    request = _native.ExploreRequest()
+    request.shapes = dict(shapes or {})
+    request.budget = budget
+    request.seed = seed or 0
+    request.confirm = confirm or 0
+    if threads is not None:
+        request.threads = threads
+    if client is not None:
+        request.set_cluster(_find_program(), lambda commands, deliver: _run_on(client, commands, deliver))
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch if output is None else output)
-        flags = {
-            "output": folder,
-            "space": _as_file(space, Path(scratch, "space.json")),
-            "energy": _as_file(energy, Path(scratch, "energy.json")),
-            "board": board,
-            "budget": budget,
-            "seed": seed,
-            "confirm": confirm,
-            "threads": threads,
-            "scheduler": None if client is None else "-",
-        }
-        words = [f"--{name}={value}" for name, value in flags.items() if value is not None]
-        paths = [models] if isinstance(models, str | os.PathLike) else models
-        words += [f"--shape={name}={'x'.join(map(str, sizes))}" for name, sizes in (shapes or {}).items()]
-        _run([_find_program(), "explore", *paths, *words], client)
-        with (folder / "results.csv").open(newline="", encoding="utf-8", errors="replace") as table:
-            return [{name: _parse(name, text) for name, text in row.items()} for row in csv.DictReader(table)]
+        request.output = scratch if output is None else output
+        request.set_files(
+            [models] if isinstance(models, str | os.PathLike) else models,
+            _as_file(space, Path(scratch, "space.json")) or "",
+            board or "",
+            _as_file(energy, Path(scratch, "energy.json")) or "",
+        )
+        table = io.StringIO(_native.explore(request).decode(errors="replace"), newline="")
+    return [{name: _parse(name, text) for name, text in row.items()} for row in csv.DictReader(table)]
 
 
 def _find_program() -> str:
-    """$VTAKIT, or the program that was installed with this package, or the one on PATH."""
+    """What workers start: $VTAKIT, or the program that came with this package, or the one on PATH."""
     folders = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     name = os.environ.get("VTAKIT", "vtakit")
     program = shutil.which(name, path=folders)
@@ -79,32 +78,11 @@ def _as_file(value: StrPath | Mapping[str, Any] | None, path: Path) -> StrPath |
     return path
 
 
-def _run(command: list[StrPath], client: Any) -> None:
-    ours, theirs = socket.socketpair()
-    with (
-        ours,
-        subprocess.Popen(
-            command,
-            stdin=theirs.fileno(),
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            text=True,
-            errors="replace",
-        ) as process,
-    ):
-        theirs.close()
-        try:
-            if client is not None:
-                # If the program ends first, it has its own story to tell.
-                with contextlib.suppress(ConnectionError):
-                    _dask_bridge.serve(client, ours)
-            _, complaint = process.communicate()
-        finally:
-            process.kill()
-    if process.returncode != 0:
-        raise Error(
-            complaint.removeprefix("vtakit: ").partition("\nTry '")[0].strip() or "the sweep was killed"
-        )
+def _run_on(client: Any, commands: Sequence[Sequence[str]], deliver: Callable[[int, str], None]) -> None:
+    try:
+        _dask_bridge.run_commands(client, commands, deliver)
+    except _dask_bridge.ClusterError as error:
+        raise Error(str(error)) from error
 
 
 def _parse(column: str, text: str) -> Cell:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from . import _native
 from ._config import StrPath
-from ._data import Images, Samples, files_of, to_image_options, to_sources
+from ._data import Images, Samples, files_of, to_preprocessing, to_sources
 from ._models import Model, ModelLike
 
 
@@ -43,6 +43,8 @@ def quantize(
     `progress` gets the name of each pass over the samples, how many are done and how many there are.
     """
     options = _native.QuantizeOptions()
+    if percentile != options.percentile and method != "percentile":
+        raise _native.Error('percentile has no effect without method="percentile"')
     options.set_method(method)
     options.percentile = percentile
     options.float_layers = [keep_float] if isinstance(keep_float, str) else list(keep_float)
@@ -59,7 +61,7 @@ def quantize(
 
     source = Model(model)
     onnx, report = _native.quantize(
-        source._native, to_sources(samples), to_image_options(images or Images()), options, after_sample
+        source._native, to_sources(samples), to_preprocessing(images), options, after_sample
     )
     quantized = QuantizedModel(onnx, json.loads(report))
     quantized._files = source._files + files_of(samples)

@@ -4,23 +4,28 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy.typing as npt
 
 from . import _native
 from ._config import Config, ConfigLike, StrPath
-from ._data import Images, Port, Samples, to_image_options, to_ports, to_sources
+from ._data import Images, Labels, Port, Samples, to_labels, to_ports, to_preprocessing, to_sources
 from ._models import Model, ModelLike
 
 
 @dataclass(frozen=True)
 class Result:
-    """A run's outputs, stacked as its samples were, and what `--report` writes. It prints as a table."""
+    """A run's outputs, stacked as its samples were, and what `--report` writes. It prints as a table.
+
+    `files` has each sample's file, if they came from pictures or folders.
+    """
 
     outputs: list[npt.NDArray[Any]]
     report: dict[str, Any]
     table: str = field(repr=False)
+    files: list[Path] = field(default_factory=list, repr=False)
 
     def __str__(self) -> str:
         return self.table
@@ -30,15 +35,15 @@ class Session:
     """A module on a device, from `Module.session`. The device stays open from the first run until `close`."""
 
     def __init__(self, module: _native.Module, device: str, verify: bool, threads: int | None) -> None:
-        self._ports = module.inputs()
-        self._native = _native.OpenModule(module, device, verify, threads)
+        self._module = module
+        self._native = _native.Session(module, device, verify, threads)
 
-    def run(self, inputs: Samples, *, images: Images | None = None) -> Result:
-        return self._run(_gather(self._ports, inputs, images))
+    def run(self, inputs: Samples, *, images: Images | None = None, labels: Labels | None = None) -> Result:
+        return self._run(self._module.read_inputs(to_sources(inputs), to_preprocessing(images)), labels)
 
-    def _run(self, arrays: list[npt.NDArray[Any]]) -> Result:
-        result = self._native.run(arrays)
-        return Result(result.outputs, json.loads(result.report), result.text)
+    def _run(self, inputs: _native.RunInputs, labels: Labels | None) -> Result:
+        result = self._native.run(inputs, to_labels(labels))
+        return Result(result.outputs, json.loads(result.report), result.text, result.files)
 
     def close(self) -> None:
         self._native.close()
@@ -79,13 +84,14 @@ class Module:
         inputs: Samples,
         *,
         images: Images | None = None,
+        labels: Labels | None = None,
         device: str = "sim",
         verify: bool = False,
         threads: int | None = None,
     ) -> Result:
         """Opens the device for this one call, and leaves it free for other modules and programs."""
         with self.session(device=device, verify=verify, threads=threads) as session:
-            return session.run(inputs, images=images)
+            return session.run(inputs, images=images, labels=labels)
 
     def session(self, *, device: str = "sim", verify: bool = False, threads: int | None = None) -> Session:
         """For many runs, which then program the board and load the code and the weights only once."""
@@ -107,12 +113,27 @@ def compile(
     fallback: Literal["cpu", "cuda"] = "cpu",
 ) -> Module:
     """Compiles a model, as `vtakit compile` does."""
-    settings = _native.CompileSettings(
-        Config(config)._native, accelerator, target, dict(pins or {}), schedules, fallback
-    )
+    request = _request(config, pins, fallback)
+    request.target = target
+    request.use_accelerator = accelerator
+    if schedules:
+        request.schedules = schedules
     source = Model(model)
     files = [*source._files, os.path.abspath(schedules)] if schedules else source._files
-    return Module(source._native.compile(dict(shapes or {}), settings), files)
+    return Module(source._native.compile(dict(shapes or {}), request), files)
+
+
+def _request(config: ConfigLike, pins: Mapping[str, str] | None, fallback: str) -> _native.CompileRequest:
+    if fallback not in ("cpu", "cuda"):
+        raise _native.Error(f"fallback takes cpu or cuda, not '{fallback}'")
+    request = _native.CompileRequest()
+    if isinstance(config, str | os.PathLike):
+        request.load_config(config)  # A board's name brings its host too.
+    else:
+        request.set_config(Config(config)._native)
+    request.pins = dict(pins or {})
+    request.use_gpu = fallback == "cuda"
+    return request
 
 
 def load(path: StrPath) -> Module:
@@ -126,6 +147,7 @@ def run(
     config: ConfigLike = "extended",
     *,
     images: Images | None = None,
+    labels: Labels | None = None,
     device: str = "sim",
     verify: bool = False,
     threads: int | None = None,
@@ -134,24 +156,7 @@ def run(
 ) -> Result:
     """Compiles a model for these very inputs and runs it, as `vtakit run` does."""
     native = Model(model)._native
-    arrays = _gather(native.inputs(), inputs, images)
-    if device == "cpu" and fallback == "cuda":
-        raise _native.Error('the device cpu runs all of a model on the CPU; for the GPU, give device="cuda"')
-    accelerator = device not in ("cpu", "cuda")
-    settings = _native.CompileSettings(
-        Config(config)._native,
-        accelerator,
-        _native.target_for(device),
-        dict(pins or {}),
-        None,
-        "cuda" if device == "cuda" else fallback,
-    )
-    # A module without launches opens no device, whichever is named.
-    with Session(
-        native.compile_for(arrays, settings), device if accelerator else "sim", verify, threads
-    ) as session:
-        return session._run(arrays)
-
-
-def _gather(ports: list[_native.Port], inputs: Samples, images: Images | None) -> list[npt.NDArray[Any]]:
-    return _native.gather_inputs(ports, to_sources(inputs), to_image_options(images) if images else None)
+    samples = native.read_inputs(to_sources(inputs), to_preprocessing(images))
+    request = _request(config, pins, fallback)
+    with Session(native.compile_for(samples, request.for_device(device)), device, verify, threads) as session:
+        return session._run(samples, labels)

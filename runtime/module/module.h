@@ -17,6 +17,8 @@ struct Port {
   std::string name;
   DType dtype = DType::kFloat32;
   Shape shape;
+  // Its first axis is time, say, and not a list of samples. More rows are then not more samples.
+  bool rows_interact = false;
 };
 
 struct Kernel {

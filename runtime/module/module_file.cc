@@ -35,6 +35,7 @@ void stored_fields(Record<Port> auto& record, auto field) {
   field("name", record.name);
   field("dtype", record.dtype);
   field("shape", record.shape);
+  field(OptionalKey{"rows_interact", record.rows_interact}, record.rows_interact);
 }
 
 void stored_fields(Record<Function> auto& record, auto field) {
@@ -148,6 +149,19 @@ void from_stored(const Json& json, Layer& layer) {
   }
 }
 
+namespace {
+
+// vtakit 0.2 recorded rows that interact only as a note, in modules whose symbolic first axes were all 1.
+void migrate_interacting_rows(Module& module) {
+  const auto records_them = [](const std::string& note) {
+    return note.starts_with("The first axis is symbolic, and samples along it may affect one another.");
+  };
+  if (std::erase_if(module.notes, records_them) == 0) return;
+  for (Port& input : module.inputs) input.rows_interact = !input.shape.empty() && input.shape[0] == 1;
+}
+
+}  // namespace
+
 bool is_module(std::span<const std::byte> content) {
   return as_text(content).starts_with(kModuleFormat.magic);
 }
@@ -158,6 +172,7 @@ Module parse_module(std::span<const std::byte> content) {
   require(is_module(content), "this is no vtakit module; make one with `vtakit compile`");
   auto module = parse_record<Module>(kModuleFormat, content);
   with_context("the module is malformed", [&] { validate(module); });
+  migrate_interacting_rows(module);
   return module;
 }
 

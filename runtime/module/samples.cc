@@ -21,12 +21,16 @@ bool sizes_fit(Sizes wanted, Sizes given) {
   return std::ranges::equal(wanted, given, [](int64_t a, int64_t b) { return a == kRunTimeSize || a == b; });
 }
 
+bool differs_only_in_rows(Sizes wanted, Sizes given) {
+  return !wanted.empty() && !given.empty() && given[0] > 0 && sizes_fit(wanted.subspan(1), given.subspan(1));
+}
+
 // All of a Stack but its tensor.
-std::optional<Stack> fit_shape(Sizes wanted, Sizes given) {
+std::optional<Stack> fit_shape(Sizes wanted, Sizes given, bool rows_interact = false) {
   const auto one_sample = [](Sizes shape) {
     return Stack{.sample_shape = Shape(shape.begin(), shape.end())};
   };
-  if (!wanted.empty() && !given.empty() && given[0] > 0 && sizes_fit(wanted.subspan(1), given.subspan(1))) {
+  if (!rows_interact && differs_only_in_rows(wanted, given)) {
     Stack stack = one_sample(given);
     stack.sample_shape[0] = wanted[0] == kRunTimeSize ? 1 : wanted[0];
     if (stack.sample_shape[0] == 0 || given[0] % stack.sample_shape[0] != 0) return std::nullopt;
@@ -124,7 +128,15 @@ std::vector<size_t> match_inputs(std::span<const Port> ports, std::span<const st
 }
 
 Stack fit_input(const Port& port, const Tensor& given) {
-  std::optional<Stack> stack = fit_shape(port.shape, given.shape());
+  std::optional<Stack> stack = fit_shape(port.shape, given.shape(), port.rows_interact);
+  if (!stack && port.rows_interact && differs_only_in_rows(port.shape, given.shape())) {
+    fail(
+        "input '{0}' has {1} rows, but was compiled or calibrated for {2}, and its rows affect one another. "
+        "Run "
+        "the original ONNX model, or compile that with --shape {0}={3}. If these are separate samples, stack "
+        "them along a new first axis: Nx{4}",
+        port.name, given.shape()[0], port.shape[0], format_shape(given.shape()), format_shape(port.shape));
+  }
   const std::optional<Tensor> converted = convert(given, port.dtype);
   if (!stack || !converted) {
     fail("input '{}' must be {}, or several stacked along the first axis, but is {}{}{}", port.name,
@@ -133,6 +145,25 @@ Stack fit_input(const Port& port, const Tensor& given) {
   }
   stack->tensor = *converted;
   return *stack;
+}
+
+Tensor concatenate(std::span<const Tensor> parts, bool own_axis) {
+  if (parts.size() == 1 && !own_axis) return parts[0];
+  Shape shape;
+  for (size_t index = 0; index < parts.size(); ++index) {
+    Shape part = parts[index].shape();
+    if (own_axis || part.empty()) part.insert(part.begin(), 1);
+    if (index > 0 && !std::equal(part.begin() + 1, part.end(), shape.begin() + 1, shape.end())) {
+      fail("the samples give shapes {} and {}, which do not stack; run them one at a time",
+           format_shape(parts[0].shape()), format_shape(parts[index].shape()));
+    }
+    part[0] += index > 0 ? shape[0] : 0;
+    shape = std::move(part);
+  }
+  Tensor joined(parts[0].dtype(), shape);
+  std::byte* next = joined.bytes().data();
+  for (const Tensor& part : parts) next = std::ranges::copy(part.bytes(), next).out;
+  return joined;
 }
 
 Samples::Samples(std::span<const Port> ports, std::span<const Tensor> inputs) {
@@ -156,23 +187,6 @@ const std::byte* Samples::data(size_t input, int64_t sample) const {
   return bytes.data() + std::ssize(bytes) / stack.samples * (sample % stack.samples);
 }
 
-Tensor Samples::stack(std::span<const Tensor> results) const {
-  if (count_ == 1 && !has_own_axis_) return results[0];
-  Shape shape;
-  for (size_t sample = 0; sample < results.size(); ++sample) {
-    Shape part = results[sample].shape();
-    if (has_own_axis_ || part.empty()) part.insert(part.begin(), 1);
-    if (sample > 0 && !std::equal(part.begin() + 1, part.end(), shape.begin() + 1)) {
-      fail("sample 0 gives shape {} and sample {} gives {}, which do not stack; run them one at a time",
-           format_shape(results[0].shape()), sample, format_shape(results[sample].shape()));
-    }
-    part[0] += sample > 0 ? shape[0] : 0;
-    shape = std::move(part);
-  }
-  Tensor stacked(results[0].dtype(), shape);
-  std::byte* next = stacked.bytes().data();
-  for (const Tensor& result : results) next = std::ranges::copy(result.bytes(), next).out;
-  return stacked;
-}
+Tensor Samples::stack(std::span<const Tensor> results) const { return concatenate(results, has_own_axis_); }
 
 }  // namespace vtakit::runtime

@@ -26,8 +26,11 @@ struct Stack {
 };
 
 // Accepts float64 for float32, and a missing first axis of size 1. The port may have run-time sizes, which
-// the tensor then settles; on the first axis, such a size becomes 1.
+// the tensor then settles; on the first axis, such a size becomes 1 unless the rows interact.
 Stack fit_input(const Port& port, const Tensor& given);
+
+// Joins tensors along their first axis, or with `own_axis` along a new one. Scalars always get one.
+Tensor concatenate(std::span<const Tensor> parts, bool own_axis = false);
 
 class Samples {
  public:

@@ -84,6 +84,15 @@ std::vector<NamedTensor> read_numpy_file(const std::filesystem::path& path) {
   });
 }
 
+std::vector<Tensor> read_inputs(std::span<const Port> ports, std::span<const std::string> arguments) {
+  std::vector<GivenArrays> given;
+  for (const std::string& argument : arguments) {
+    const auto [input, path] = split_input_argument(ports, argument);
+    given.push_back({input, path, read_numpy_file(path)});
+  }
+  return fit_inputs(ports, bind_arrays(ports, given));
+}
+
 void run_self_test(const Options& options) {
   const std::string& source = options.module;
   const KnownConfig known{
@@ -108,9 +117,7 @@ void run(const Options& options) {
   Session session(module, {.threads = options.threads, .open_device = [&] {
                              return open_device(options.device, module.accelerator.config);
                            }});
-  const Samples samples(
-      module.inputs,
-      fit_inputs(module.inputs, read_input_files(module.inputs, options.inputs, read_numpy_file)));
+  const Samples samples(module.inputs, read_inputs(module.inputs, options.inputs));
   session.reserve(samples.count());
 
   std::vector<Tensor> outputs;

@@ -111,13 +111,10 @@ NpyHeader parse_npy_header(std::span<const std::byte> content) {
           .data_offset = static_cast<int64_t>(header_offset + header_bytes)};
 }
 
-Tensor decode_npy(const NpyHeader& header, std::span<const std::byte> data) {
+Tensor read_npy_elements(const NpyHeader& header, const std::function<void(std::span<std::byte>)>& fill) {
   Tensor tensor(header.dtype, header.shape);
-  if (header.fortran_order) {
-    copy_from_fortran_order(data, tensor);
-  } else {
-    std::ranges::copy(data, tensor.bytes().begin());
-  }
+  fill(tensor.bytes());
+  if (header.fortran_order) copy_from_fortran_order(tensor.clone().bytes(), tensor);
   if (header.big_endian) swap_byte_order(tensor);
   normalise_bools(tensor);
   return tensor;
@@ -125,8 +122,9 @@ Tensor decode_npy(const NpyHeader& header, std::span<const std::byte> data) {
 
 Tensor parse_npy(std::span<const std::byte> content) {
   const NpyHeader header = parse_npy_header(content);
-  return decode_npy(header,
-                    slice(content, header.data_offset, element_count(header.shape) * size_of(header.dtype)));
+  const auto data = slice(content, header.data_offset, element_count(header.shape) * size_of(header.dtype));
+  return read_npy_elements(header,
+                           [&](std::span<std::byte> elements) { std::ranges::copy(data, elements.begin()); });
 }
 
 Bytes serialize_npy(const Tensor& tensor) {

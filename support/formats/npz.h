@@ -1,5 +1,4 @@
-// NumPy's .npz files: zip archives of .npy files. This is the one user of zlib. A build for a board has none,
-// and reads only archives that are not compressed.
+// NumPy's .npz files: ZIP archives of .npy files.
 #pragma once
 
 #include <span>

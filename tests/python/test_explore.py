@@ -89,7 +89,8 @@ def test_a_client_gives_the_local_results(client, local_results, tmp_path):
     assert (tmp_path / "results.csv").read_bytes() == local_results
 
 
-def test_rows_come_back_as_plain_data():
+def test_rows_come_back_as_plain_data_without_the_program(monkeypatch):
+    monkeypatch.setenv("VTAKIT", "no-such-program")
     valid, invalid = vtakit.explore(MODEL, {"LOG_BLOCK": range(7, 9)})
     assert (valid["LOG_BLOCK"], valid["status"], valid["fits"]) == (7, "ok", None)
     assert valid["accelerator_ms"] == pytest.approx(valid["cycles"] / 100_000)

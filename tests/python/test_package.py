@@ -56,6 +56,13 @@ def test_a_module_and_its_report_equal_the_commands(quantized, tmp_path):
     assert vtakit.load(tmp_path / "a.vta").inputs == [("x", "float32", (1, 3, 8, 8))]
 
 
+def test_a_boards_name_brings_its_host(quantized, tmp_path):
+    quantized.save(tmp_path / "int8.onnx")
+    command("compile", tmp_path / "int8.onnx", "--config=zcu104", "-o", tmp_path / "a.vta")
+    times = vtakit.load(tmp_path / "a.vta").report["milliseconds"]
+    assert vtakit.compile(quantized, "zcu104").report["milliseconds"] == times
+
+
 def test_an_error_carries_the_commands_message(tmp_path):
     (tmp_path / "page.onnx").write_text("<html>")
     with pytest.raises(vtakit.Error, match="HTML page") as error:

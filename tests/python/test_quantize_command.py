@@ -144,3 +144,41 @@ def test_quantize_does_not_replace_the_float_model():
 
 def test_flags_for_quantising_need_data():
     assert "need --calibrate" in command("run", "float.onnx", "--input", "x.npy", "--per-tensor", status=2)
+
+
+def test_quantising_keeps_the_metadata():
+    model = small_cnn()
+    facts = {"producer_name": "torch", "producer_version": "2.9", "domain": "org.example", "model_version": 7}
+    facts["doc_string"] = "Tells ten things apart."
+    for name, value in facts.items():
+        setattr(model, name, value)
+    model.graph.name, model.graph.doc_string, model.graph.input[0].doc_string = "net", "Two layers.", "RGB"
+    onnx.helper.set_model_props(model, {"names": "{0: 'cat'}", "licence": "MIT"})
+    onnx.save(model, "float.onnx")
+    command("quantize", "float.onnx", "--calibrate", "x.npy", "-o", "int8.onnx")
+    kept = onnx.load("int8.onnx")
+    assert {name: getattr(kept, name) for name in facts} == facts
+    assert (kept.graph.name, kept.graph.doc_string, kept.graph.input[0].doc_string) == (
+        "net",
+        "Two layers.",
+        "RGB",
+    )
+    assert {each.key: each.value for each in kept.metadata_props} == {"names": "{0: 'cat'}", "licence": "MIT"}
+
+
+def test_python_reads_pictures_and_labels_as_the_command_does():
+    images = vtakit.Images(mean=128, std=64)
+    quantized = vtakit.quantize("float.onnx", "photos", images=images)
+    normalised = np.float32((PIXELS - 128.0) / 64).transpose(0, 3, 1, 2)
+    scores = vtakit.run(quantized, normalised).outputs[0]
+    labels = np.argsort(-scores, kind="stable")[[0, 1, 2], [0, 4, 5]]
+    np.savetxt("y.txt", labels)
+    module = vtakit.compile(quantized)
+    for result in module.run("photos", labels="y.txt"), vtakit.run(quantized, "photos", labels=list(labels)):
+        np.testing.assert_array_equal(result.outputs[0], scores)
+        assert (result.report["accuracy"], result.report["accuracy_top5"]) == (1 / 3, 2 / 3)
+        assert [str(file) for file in result.files] == ["photos/a.png", "photos/b.PNG", "photos/more/c.png"]
+    with pytest.raises(vtakit.Error, match="class folders"):
+        module.run("photos", labels="folders")
+    with pytest.raises(vtakit.Error, match="no effect"):
+        module.run(normalised, images=images)

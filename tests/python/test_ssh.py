@@ -14,7 +14,7 @@ import numpy as np
 import onnx
 import pytest
 import sshd
-from helpers import PROGRAM, SHARED, command, needs_shared, normal, relative_error, small_cnn
+from helpers import PROGRAM, SHARED, command, needs_shared, normal, parse_model, relative_error, small_cnn
 
 import vtakit
 
@@ -115,6 +115,14 @@ def test_python_gets_the_outputs_and_figures_of_a_local_run(board, files):
     assert there.report["counters"] == here.report["counters"]
     with pytest.raises(vtakit.Error, match="verify"):
         module.run(files / "x.npy", device=board.url, verify=True)
+
+
+def test_rows_that_interact_stay_together_on_the_board(board):
+    model = parse_model("(float[T, 2] x) => (float[T, 2] y) { y = CumSum(x, axis) }", axis=0)
+    x = np.ones((3, 2), np.float32)
+    np.testing.assert_array_equal(vtakit.run(model, x, device=board.url).outputs[0], x.cumsum(0))
+    with pytest.raises(vtakit.Error, match="affect one another"):
+        vtakit.compile(model).run(x, device=board.url)
 
 
 @pytest.mark.parametrize("target", EMULATORS)

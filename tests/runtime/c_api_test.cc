@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "modules.h"
 #include "runtime/module/module_file.h"
 #include "tests/testing/fixtures.h"
@@ -37,6 +39,15 @@ TEST_F(CApi, DescribesAndRunsAModule) {
   ASSERT_EQ(vtakit_output(session_, 0, &output_), 0);
   EXPECT_EQ(output_.shape[0], 2);
   EXPECT_EQ(static_cast<const float*>(output_.data)[7], 4.5F);
+}
+
+TEST_F(CApi, MoreRowsAreRefusedWhereTheyInteract) {
+  Module module = host_module();
+  module.inputs[0].rows_interact = true;
+  write_module(path_, module);
+  vtakit_close(std::exchange(session_, vtakit_open(path_.c_str(), nullptr, 0)));
+  EXPECT_EQ(vtakit_run(session_, &input_, 1), -1);
+  EXPECT_THAT(vtakit_last_error(), HasSubstr("affect one another"));
 }
 
 TEST_F(CApi, MistakesGiveAStatusAndAMessage) {

@@ -13,6 +13,17 @@ std::string refusal(const Bytes& file) {
   return error_of([&] { parse_module(file); });
 }
 
+TEST(ModuleFile, TheFirstReleasesNoteOnMixedSamplesMeansThatRowsInteract) {
+  Module module = host_module();
+  EXPECT_FALSE(parse_module(serialize_module(module)).inputs[0].rows_interact);
+  module.notes = {
+      "The first axis is symbolic, and samples along it may affect one another. This module runs them one by "
+      "one, which can give other results: compile with --shape to run them together."};
+  const Module read = parse_module(serialize_module(module));
+  EXPECT_TRUE(read.inputs[0].rows_interact);
+  EXPECT_THAT(read.notes, testing::IsEmpty());
+}
+
 TEST(ModuleFile, KeepsAllOfAModule) {
   Config config = extended_config();
   config.log_block_out = 3;

@@ -23,6 +23,15 @@ TEST(Samples, StackAlongTheFirstAxisOrOneOfTheirOwn) {
   EXPECT_THAT(error_of([] { fit({1, 3}, {0, 3}); }), HasSubstr("but is float32[0x3]"));
 }
 
+TEST(Samples, RowsThatInteractAreOneSampleOrAreRefused) {
+  const auto fit_rows = [](const Shape& wanted, const Shape& given) {
+    return fit_input({"x", DType::kFloat32, wanted, /*rows_interact=*/true}, Tensor(DType::kFloat32, given));
+  };
+  EXPECT_THAT(fit_rows({kRunTimeSize, 3}, {6, 3}).sample_shape, ElementsAre(6, 3));
+  EXPECT_EQ(fit_rows({2, 3}, {7, 2, 3}).samples, 7);
+  EXPECT_THAT(error_of([&] { fit_rows({2, 3}, {6, 3}); }), HasSubstr("--shape x=6x3"));
+}
+
 TEST(Samples, TheBatchAxisMayBeMissingAndTensorsSettleSymbolicSizes) {
   EXPECT_THAT(fit({1, 3, 8}, {3, 8}).sample_shape, ElementsAre(1, 3, 8));
   EXPECT_THAT(fit({kRunTimeSize, 3, kRunTimeSize}, {3, 8}).sample_shape, ElementsAre(1, 3, 8));

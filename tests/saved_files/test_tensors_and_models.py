@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from helpers import PROGRAM, ROOT, command, identity, normal, small_cnn
+from helpers import PROGRAM, ROOT, command, identity, normal, parse_model, small_cnn
 
 EXAMPLE = ROOT / "examples/fashion_mnist"
 RUNNER = Path(PROGRAM).with_name("vtakit-run")
@@ -176,3 +176,38 @@ def test_a_path_may_hold_anything(name, tmp_path):
     assert np.load(folder / f"{name}.out/output_0.npy").shape == (4, 10)
     assert '"LOG_BLOCK_IN": 3' in (folder / f"{name}.project/config.json").read_text()
     assert os.listdir(tmp_path) == [name]
+
+
+@pytest.mark.parametrize("start", [(PROGRAM, "run"), (RUNNER,)], ids=["vtakit", "vtakit-run"])
+def test_an_archive_is_bound_by_name_or_refused(start, tmp_path):
+    onnx.save(parse_model("(float[1] a, float[1] b) => (float[1] y) { y = Sub(a, b) }"), tmp_path / "m.onnx")
+    command("compile", tmp_path / "m.onnx", "-o", tmp_path / "m.vta")
+
+    def run(*arrays, **named):
+        np.savez(tmp_path / "x.npz", *arrays, **named)
+        words = [*start, tmp_path / "m.vta", "--input", tmp_path / "x.npz", "--output", tmp_path / "out"]
+        done = subprocess.run(words, capture_output=True, text=True, check=False)
+        return done.stderr or np.load(tmp_path / "out/output_0.npy").tolist()
+
+    assert run(labels=[0], b=[1.0], a=[5.0]) == run([5.0], [1.0]) == [4]
+    assert "holds 'second', 'first', and none is called 'a', 'b'" in run(second=[1.0], first=[5.0])
+    assert "takes 2 inputs" in run(a=[5.0], other=[1.0])
+
+
+def test_calibration_does_not_give_one_array_to_two_inputs(tmp_path):
+    model = parse_model(
+        "(float[1, 4] a, float[1, 4] b) => (float[] y) { s = Add(a, b) y = MatMul(s, w) }", w=normal(4, 4)
+    )
+    onnx.save(model, tmp_path / "m.onnx")
+    np.savez(tmp_path / "a.npz", a=normal(8, 4))
+    flags = "--calibrate", tmp_path / "a.npz", "-o", tmp_path / "int8.onnx"
+    assert "takes 2 inputs" in command("quantize", tmp_path / "m.onnx", *flags, status=1)
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_an_archive_in_the_form_of_those_over_2_gib_is_read(save, copier, tmp_path, monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 64)
+    save(tmp_path / "x.npz", labels=np.arange(99), x=X)
+    assert b"PK\6\6" in (tmp_path / "x.npz").read_bytes()
+    command("run", copier, "--input", tmp_path / "x.npz", "--output", tmp_path / "out")
+    np.testing.assert_array_equal(np.load(tmp_path / "out/output_0.npy"), X)

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "compiler/frontend/onnx/metadata.h"
 #include "support/byte_reader.h"
 
 namespace vtakit {
@@ -91,7 +92,6 @@ class GraphWriter {
       : model_(model), graph_(graph), proto_(proto) {}
 
   void write_main(const ExportOptions& options) {
-    proto_.set_name("main");
     for (const ValueId id : graph_.inputs) {
       const std::string& name = names_[id] = model_.values.take(graph_.values[id].name);
       const auto symbols = options.symbols.find(name);
@@ -194,7 +194,7 @@ Bytes export_onnx(const Graph& graph, const ExportOptions& options) {
   ModelState model{.opset = std::max(options.least_opset, kCanonicalOpset)};
   onnx::ModelProto proto;
   GraphWriter(model, graph, *proto.mutable_graph()).write_main(options);
-  proto.set_producer_name("vtakit");
+  write_metadata(options.metadata, proto);
   proto.set_ir_version(ir_version_for(model.opset));
   proto.add_opset_import()->set_version(model.opset);
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "compiler/frontend/source/metadata.h"
 #include "compiler/graph/graph.h"
 #include "support/files.h"
 
@@ -14,6 +15,7 @@ struct ExportOptions {
   int64_t least_opset = 0;
   // By input: for each axis, the name of its size if that is dynamic.
   std::map<std::string, Texts> symbols;
+  ModelMetadata metadata;
 };
 
 // Fails on an operator of our own.

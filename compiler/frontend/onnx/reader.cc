@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "compiler/frontend/onnx/limits.h"
+#include "compiler/frontend/onnx/metadata.h"
 #include "compiler/frontend/onnx/tensor_proto.h"
 #include "compiler/frontend/source/other_formats.h"
 #include "support/byte_reader.h"
@@ -50,6 +51,7 @@ class Reader {
   Reader(const onnx::ModelProto& proto, std::filesystem::path path) : path_(std::move(path)) {
     check_tensor_sizes(proto);
     model_.opset = standard_opset(proto.opset_import(), 1);
+    model_.metadata = read_metadata(proto);
     model_.graph = read_graph(proto.graph());
     for (const onnx::FunctionProto& function : proto.functions()) read_function(function);
   }

@@ -122,6 +122,8 @@ ParsedModel::ParsedModel(std::string name, importer::SourceModel source)
   });
 }
 
+const std::string& ParsedModel::name() const { return parsed_->path; }
+
 const importer::SourceModel& ParsedModel::source() const { return parsed_->model; }
 
 std::vector<std::filesystem::path> ParsedModel::files() const {

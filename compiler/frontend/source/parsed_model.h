@@ -30,6 +30,7 @@ class ParsedModel {
   // Messages call the model `name`. Fails if it needs what the compiler does not support.
   ParsedModel(std::string name, importer::SourceModel source);
 
+  const std::string& name() const;
   const importer::SourceModel& source() const;
 
   // All that it was read from, external data included, as absolute paths.

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/frontend/source/metadata.h"
 #include "compiler/graph/graph.h"
 
 namespace vtakit::importer {
@@ -61,6 +62,7 @@ struct SourceModel {
   int64_t opset = 0;
   SourceGraph graph;
   std::map<std::string, SourceFunction> functions;
+  ModelMetadata metadata;
   // What the file holds that these structs cannot, such as "element type string".
   std::set<std::string> unsupported;
   // Of the tensors that its files hold in full. Folding may compute a multiple of that.

@@ -59,6 +59,30 @@ TEST(Independence, FailsWhereTheSamplesLeaveTheFirstAxis) {
   }));
 }
 
+TEST(Independence, HoldsForAConstantOnlyIfEachSampleGetsTheSame) {
+  const auto adding = [](float step) {
+    return [=](Builder& build, ValueId x, int64_t samples) {
+      Tensor offsets(DType::kFloat32, {samples, 1, 1, 4});
+      for (int64_t i = 0; i < offsets.count(); ++i) offsets.values<float>()[i] = i % 4 + i / 4 * step;
+      return build.add("Add", {x, build.constant(offsets)});
+    };
+  };
+  EXPECT_TRUE(is_independent(adding(0)));
+  EXPECT_FALSE(is_independent(adding(1)));
+}
+
+TEST(Independence, HoldsForARecurrenceOnlyIfTheFirstAxisIsNotTime) {
+  const auto recurrence = [](int64_t layout) {
+    return [=](Builder& build, ValueId x, int64_t samples) {
+      const ValueId steps = build.add("Reshape", {x, build.ints({samples, 4, 16})});
+      return build.add("RNN", {steps, zeros(build, {1, 2, 16}), zeros(build, {1, 2, 2})},
+                       {{"hidden_size", 2}, {"layout", layout}});
+    };
+  };
+  EXPECT_TRUE(is_independent(recurrence(1)));
+  EXPECT_FALSE(is_independent(recurrence(0)));
+}
+
 TEST(Independence, FailsWhereTheNumberOfSamplesIsComputedWith) {
   EXPECT_FALSE(is_independent([](Builder& build, ValueId x, int64_t samples) {
     return build.add("Div", {x, build.scalar(DType::kFloat32, static_cast<double>(samples))});

@@ -9,16 +9,24 @@
 #include "report/inference_time.h"
 #include "runtime/module/module.h"
 
-namespace vtakit::cli {
+namespace vtakit {
+
+// Counts of the rows of a classifier's scores.
+struct Accuracy {
+  int64_t rows = 0;
+  int64_t classes = 0;
+  int64_t top1 = 0;      // Their label is their best class.
+  int64_t top5 = 0;      // It is among the best five.
+  int64_t nan_rows = 0;  // They have no best class, and are wrong.
+};
 
 struct RunFigures {
   std::string device;
   int64_t samples = 0;
   double seconds = 0;                       // Of the fastest repeat.
   std::optional<double> worst_error_steps;  // With --verify.
-  std::optional<int64_t> labelled;
-  int64_t correct = 0;
-  std::string gpu;  // Its name, if the module uses one.
+  std::optional<Accuracy> accuracy;         // With labels.
+  std::string gpu;                          // Its name, if the module uses one.
 };
 
 // Cycles and counters are those of one hardware batch.
@@ -47,4 +55,4 @@ std::vector<Instruction> decode_launch(const runtime::Accelerator& accelerator,
 std::string to_string(const ModelReport& report, bool full_names = false);
 Json to_json(const ModelReport& report);
 
-}  // namespace vtakit::cli
+}  // namespace vtakit

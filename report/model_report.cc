@@ -1,4 +1,4 @@
-#include "cli/model_report.h"
+#include "report/model_report.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -9,7 +9,7 @@
 #include "support/terminal.h"
 #include "support/text.h"
 
-namespace vtakit::cli {
+namespace vtakit {
 namespace {
 
 using runtime::Layer;
@@ -38,8 +38,8 @@ double array_use(const ModelReport& report) {
                             report.cycles);
 }
 
-double accuracy(const RunFigures& run) {
-  return static_cast<double>(run.correct) / static_cast<double>(*run.labelled);
+double share_of_rows(const Accuracy& accuracy, int64_t rows) {
+  return static_cast<double>(rows) / static_cast<double>(accuracy.rows);
 }
 
 std::string percent(double fraction) { return fmt::format("{:.1f}%", 100 * fraction); }
@@ -96,6 +96,16 @@ void add_accelerator_totals(const ModelReport& report, Table& table) {
                                           with_commas(config.macs_per_step()))});
 }
 
+void add_accuracy(const Accuracy& accuracy, Table& table) {
+  const auto add_row = [&](const char* name, int64_t rows) {
+    table.add_row(
+        {name, fmt::format("{} ({} of {})", percent(share_of_rows(accuracy, rows)), rows, accuracy.rows)});
+  };
+  add_row("accuracy", accuracy.top1);
+  if (accuracy.classes > 5) add_row("top-5 accuracy", accuracy.top5);
+  if (accuracy.nan_rows > 0) add_row("NaN, and so wrong", accuracy.nan_rows);
+}
+
 void add_run_totals(const RunFigures& run, Table& table) {
   table.add_row({"run", fmt::format("{} for {} on {}", format_seconds(run.seconds),
                                     counted(run.samples, "sample", "samples"), run.device)});
@@ -104,10 +114,7 @@ void add_run_totals(const RunFigures& run, Table& table) {
     table.add_row({"verified", fmt::format("no races; the worst error is {:.3f} of a quantisation step",
                                            *run.worst_error_steps)});
   }
-  if (run.labelled) {
-    table.add_row(
-        {"accuracy", fmt::format("{} ({} of {})", percent(accuracy(run)), run.correct, *run.labelled)});
-  }
+  if (run.accuracy) add_accuracy(*run.accuracy, table);
 }
 
 std::string format_totals(const ModelReport& report) {
@@ -184,7 +191,10 @@ Json to_json(const ModelReport& report) {
     json["samples"] = run->samples;
     if (!run->gpu.empty()) json["gpu"] = run->gpu;
     if (run->worst_error_steps) json["worst_error_steps"] = *run->worst_error_steps;
-    if (run->labelled) json["accuracy"] = accuracy(*run);
+    if (const auto& accuracy = run->accuracy) {
+      json["accuracy"] = share_of_rows(*accuracy, accuracy->top1);
+      json["accuracy_top5"] = share_of_rows(*accuracy, accuracy->top5);
+    }
   }
   json["notes"] = report.module.notes;
   Json& layers = json["layers"] = Json::array();
@@ -200,4 +210,4 @@ Json to_json(const ModelReport& report) {
   return json;
 }
 
-}  // namespace vtakit::cli
+}  // namespace vtakit
