@@ -103,7 +103,7 @@ std::string describe_array(const Config& config, const LayerProfile& layer, cons
       "Bound by the array, which is busy in {} of the cycles but uses only {} of its multipliers: {}.", share,
       percent(useful),
       layer.is_depthwise ? "each output channel reads one input channel"
-                         : "the layer's channels do not fill its blocks");
+                         : "the layer's channels do not fill its blocks, or it multiplies padding");
 }
 
 std::string describe_loads(const Config& config, const LayerProfile& layer, const std::string& share) {

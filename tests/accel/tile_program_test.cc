@@ -224,6 +224,15 @@ TEST_F(BrokenTiles, ALookupWithoutATable) {
 TEST_F(BrokenTiles, AnExtensionThatTheConfigLacks) {
   layer_.config.extensions.overwrite = false;
   expect_fault("lacks the overwrite extension");
+  layer_.config.extensions = {.overwrite = true};
+  expect_fault("lacks that operation");
+}
+
+TEST_F(BrokenTiles, OperandsThatAnOperationDoesNotTake) {
+  nth<Alu>().operation = AluOp::kAdd;
+  expect_fault("takes other operands");
+  nth<Alu>() = {AluOp::kRequant, nth<Alu>().sums, nth<Alu>().pixels};
+  expect_fault("takes other operands");
 }
 
 TEST_F(BrokenTiles, AMissingStore) {

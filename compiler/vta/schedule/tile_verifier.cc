@@ -15,6 +15,12 @@ bool covers(const Rectangle& outer, const Rectangle& inner) {
 
 bool covers(int64_t size, Span inner) { return !inner.empty() && inner.begin >= 0 && inner.end <= size; }
 
+bool takes(const AluOperands& operands, const Alu& alu) {
+  if (const auto* rows = std::get_if<Alu::Rows>(&alu.operand)) return rows->width == operands.source_rows;
+  if (std::holds_alternative<Alu::Sums>(alu.operand)) return operands.source_rows == 1;
+  return operands.source_rows == 0 || operands.immediate == AluImmediate::kReplacesSource;
+}
+
 class TileVerifier {
  public:
   TileVerifier(const Config& config, const TileProgram& program)
@@ -185,7 +191,11 @@ class TileVerifier {
       read(other->tile, Tile::Kind::kSums, alu.pixels);
     }
     read(alu.sums, Tile::Kind::kSums, alu.pixels);
-    expect(has_table_ || alu.operation != AluOp::kLookup, "no table has been loaded");
+
+    const AluOperation& operation = alu_operation(alu.operation);
+    expect(operation.exists_with(config_.extensions), "the config lacks that operation");
+    expect(takes(operation.operands, alu), "the operation takes other operands");
+    expect(has_table_ || !operation.operands.table, "no table has been loaded");
   }
 
   void check(const Store& store) {
