@@ -25,12 +25,13 @@ explore::SweepOptions sweep_options(const ExploreRequest& request) {
                               .confirm = request.confirm,
                               .report_threads = request.threads,
                               .on_progress = request.on_progress};
-  if (!request.board.empty()) sweep.board = load_board(request.board);
   if (!request.energy.empty()) sweep.energy = from_json_file(request.energy, explore::energy_costs_from_json);
   return sweep;
 }
 
-explore::Space load_space(const ExploreRequest& request, const std::optional<Board>& board) {
+explore::Space load_space(const ExploreRequest& request) {
+  const std::optional<Board> board =
+      request.board.empty() ? std::nullopt : std::optional(load_board(request.board));
   if (!request.space.empty())
     return from_json_file(request.space, [&](const Json& json) {
       return explore::Space(json, board, fs::path(request.space).parent_path());
@@ -100,7 +101,7 @@ SweepModels open_sweep_models(const ExploreRequest& request) {
 
 explore::Results explore(const ExploreRequest& request) {
   const explore::SweepOptions options = sweep_options(request);
-  const explore::Space space = load_space(request, options.board);
+  const explore::Space space = load_space(request);
   require_inputs_kept(request, space);
   const SweepModels opened = open_sweep_models(request);
   return explore::sweep(opened.models, space, options,

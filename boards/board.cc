@@ -2,18 +2,17 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cmath>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "boards/family.h"
 #include "support/error.h"
 #include "support/formats/json_input.h"
+#include "support/terminal.h"
 #include "support/text.h"
 
 namespace vtakit {
 namespace {
-
-constexpr int kMaxAxi3BurstBeats = 16;
 
 // One object of a board file, which may hold no keys but those listed.
 class Section {
@@ -94,6 +93,17 @@ Oscillator to_oscillator(const Json& json) {
   return {section.text("pin"), section.integer("mhz", 1, 1000)};
 }
 
+BoardClock to_clock(const Json& json, BoardClock clock) {
+  const Section section(json, {"min_mhz", "max_mhz", "pll_mhz"});
+  if (section.has("min_mhz")) clock.min_mhz = section.integer("min_mhz", 1, clock.max_mhz);
+  if (section.has("max_mhz")) clock.max_mhz = section.integer("max_mhz", clock.min_mhz, 10000);
+  if (section.has("pll_mhz")) {
+    require(clock.pll_mhz.has_value(), "only a Zynq divides its clock from a PLL; remove \"pll_mhz\"");
+    clock.pll_mhz = section.integer("pll_mhz", 100, 3000);
+  }
+  return clock;
+}
+
 MemoryPort to_port(const Json& json) {
   const Section section(json, {"name", "protocol", "width_bits", "coherent", "cache", "protection",
                                "reach_bytes", "address_offset"});
@@ -120,10 +130,11 @@ HostProcessor to_host(const Json& json) {
           .launch_microseconds = section.positive("launch_microseconds")};
 }
 
-Board to_board(const std::filesystem::path& file, const Json& json) {
+Board to_board(const std::string& name, const std::string& source, const Json& json) {
   const Section section(json, {"title", "family", "part", "vendor_name", "resources", "registers_address",
-                               "oscillator", "port", "host", "config"});
-  Board board{.name = file.stem(),
+                               "oscillator", "clock", "port", "host", "config"});
+  Board board{.name = name,
+              .source = source,
               .title = section.text("title"),
               .family = static_cast<BoardFamily>(
                   section.choice("family", {"zynq-7000", "zynq-ultrascale+", "cyclone-v", "alveo"})),
@@ -135,14 +146,25 @@ Board to_board(const std::filesystem::path& file, const Json& json) {
               .config = section.nested("config", config_from_json)};
   if (board.family != BoardFamily::kAlveo) board.registers_address = section.address("registers_address");
   if (section.has("oscillator")) board.oscillator = section.nested("oscillator", to_oscillator);
+  board.clock = family_of(board).clock;
+  if (section.has("clock"))
+    board.clock = section.nested("clock", [&](const Json& keys) { return to_clock(keys, board.clock); });
   return board;
 }
 
-bool is_board_file(const Json& json) {
-  const auto entries = json.items();
-  return std::any_of(entries.begin(), entries.end(),
-                     [](const auto& entry) { return to_upper(entry.key()) == "PART"; });
+Board board_of_file(const std::filesystem::path& file, const Json& json) {
+  return to_board(file.stem(), std::filesystem::absolute(file), json);
 }
+
+// Null if there is none. Keys may be in any case.
+Json value_of_key(const Json& json, std::string_view upper_key) {
+  for (const auto& entry : json.items()) {
+    if (to_upper(entry.key()) == upper_key) return entry.value();
+  }
+  return {};
+}
+
+bool is_board_file(const Json& json) { return !value_of_key(json, "PART").is_null(); }
 
 // The name and the text of each built-in board's file.
 constexpr std::pair<const char*, const char*> kBoardFiles[] = {
@@ -151,69 +173,98 @@ constexpr std::pair<const char*, const char*> kBoardFiles[] = {
 
 std::string board_name(const std::filesystem::path& file) { return file.stem().string(); }
 
+Board built_in_board(const char* file, const char* text) {
+  return to_board(board_name(file), board_name(file), parse_json(text));
+}
+
 std::optional<Board> find_built_in(const std::string& wanted) {
   for (const auto& [file, text] : kBoardFiles) {
-    if (to_upper(board_name(file)) == to_upper(wanted)) return to_board(file, parse_json(text));
+    if (to_upper(board_name(file)) == to_upper(wanted)) return built_in_board(file, text);
   }
   return std::nullopt;
 }
 
-std::string built_in_names() {
+std::vector<std::string> built_in_names() {
   std::vector<std::string> names;
   for (const auto& [file, text] : kBoardFiles) names.push_back(board_name(file));
-  return join(names, ", ");
+  return names;
 }
 
-bool file_exists(const std::string& path) {
+bool file_exists(const std::filesystem::path& path) {
   std::error_code ignored;
   return std::filesystem::exists(path, ignored);
+}
+
+Board board_of_base(const std::string& base, const std::filesystem::path& folder) {
+  const std::string source = locate_base(base, folder);
+  if (find_built_in(source) || file_exists(source)) {
+    return in_key("BASE", "BASE is no preset, so it must be a board", [&] { return load_board(source); });
+  }
+  std::vector<std::string> names;
+  for (const Preset& preset : presets()) names.emplace_back(preset.name);
+  for (const std::string& name : built_in_names()) names.push_back(name);
+  throw KeyError(
+      fmt::format("BASE has the unknown value \"{}\"; did you mean \"{}\"? The choices are {}, or a "
+                  "board's file",
+                  base, nearest_word(base, names), join(names, ", ")),
+      {"BASE"});
+}
+
+// The files that vtakit writes give every key, and so need no BASE.
+bool leans_on_classic(const Json& json) {
+  const Json every_key = config_to_json(classic_config());
+  const auto entries = every_key.items();
+  return value_of_key(json, "BASE").is_null() &&
+         std::any_of(entries.begin(), entries.end(),
+                     [&](const auto& entry) { return value_of_key(json, entry.key()).is_null(); });
 }
 
 }  // namespace
 
 std::vector<Board> built_in_boards() {
   std::vector<Board> boards;
-  for (const auto& [file, text] : kBoardFiles) boards.push_back(to_board(file, parse_json(text)));
+  for (const auto& [file, text] : kBoardFiles) boards.push_back(built_in_board(file, text));
   return boards;
 }
 
 Board load_board(const std::string& name_or_path) {
   if (auto board = find_built_in(name_or_path)) return *board;
   if (!file_exists(name_or_path))
-    fail("board \"{}\" is neither built in ({}) nor a file", name_or_path, built_in_names());
-  return from_json_file(name_or_path, [&](const Json& json) { return to_board(name_or_path, json); });
+    fail("board \"{}\" is neither built in ({}) nor a file", name_or_path, join(built_in_names(), ", "));
+  return from_json_file(name_or_path, [&](const Json& json) { return board_of_file(name_or_path, json); });
 }
 
 NamedConfig resolve_config(const std::string& name_or_path) {
-  if (to_upper(name_or_path) == "CLASSIC" || to_upper(name_or_path) == "EXTENDED")
-    return {load_config(name_or_path)};
+  if (const auto preset = find_preset(name_or_path)) return {*preset};
   if (const auto board = find_built_in(name_or_path)) return {board->config, board};
   if (!file_exists(name_or_path)) {
-    fail("config \"{}\" is neither a preset (classic, extended), a board ({}) nor a file", name_or_path,
-         built_in_names());
+    fail("config \"{}\" is neither a preset ({}), a board ({}) nor a file", name_or_path, preset_names(),
+         join(built_in_names(), ", "));
   }
   return from_json_file(name_or_path, [&](const Json& json) -> NamedConfig {
-    if (!is_board_file(json)) return {config_from_json(json)};
-    const Board board = to_board(name_or_path, json);
-    return {board.config, board};
+    if (is_board_file(json)) {
+      const Board board = board_of_file(name_or_path, json);
+      return {board.config, board};
+    }
+    NamedConfig named = resolve_config_keys(json, std::filesystem::path(name_or_path).parent_path());
+    if (leans_on_classic(json))
+      named.note = printable(name_or_path) +
+                   " has no BASE, so it starts from classic, the original VTA without extensions.";
+    return named;
   });
 }
 
-std::vector<std::string> shortages(const Config& config, const Board& board) {
-  std::vector<std::string> found;
-  const auto compare = [&](std::string_view what, double needed, double available) {
-    if (needed <= available) return;
-    found.push_back(fmt::format("{}: needs {}, has {}", what, with_commas(std::llround(std::ceil(needed))),
-                                with_commas(std::llround(available))));
-  };
-  const Resources used = estimate_resources(config);
-  compare("LUT", used.luts, board.capacity.luts);
-  compare("FF", used.flip_flops, board.capacity.flip_flops);
-  compare("DSP", used.dsps, board.capacity.dsps);
-  compare("BRAM36", used.block_rams, board.capacity.block_rams);
-  compare("bus bits", 8 * config.bus_bytes(), board.port.width_bits);
-  if (board.port.is_axi3) compare("beats in an AXI3 burst", config.burst_beats(), kMaxAxi3BurstBeats);
-  return found;
+NamedConfig resolve_config_keys(const Json& json, const std::filesystem::path& folder) {
+  const Json base = value_of_key(json, "BASE");
+  if (!base.is_string() || find_preset(base.get<std::string>())) return {config_from_json(json)};
+  const Board board = board_of_base(base, folder);
+  return {with_keys(board.config, json), board};
+}
+
+std::string locate_base(const std::string& base, const std::filesystem::path& folder) {
+  const bool is_beside =
+      std::filesystem::path(base).has_extension() && !file_exists(base) && file_exists(folder / base);
+  return is_beside ? (folder / base).string() : base;
 }
 
 }  // namespace vtakit

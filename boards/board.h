@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -44,8 +45,17 @@ struct Oscillator {
   int mhz = 0;
 };
 
+// The rates that the accelerator's clock can be given. Whether a design meets timing at one is another
+// matter.
+struct BoardClock {
+  int min_mhz = 1;
+  int max_mhz = 1;
+  std::optional<int> pll_mhz;  // where the clock is a Zynq's I/O PLL's, divided by a whole number
+};
+
 struct Board {
-  std::string name;  // its file's, less ".json"
+  std::string name;    // its file's, less ".json"
+  std::string source;  // what load_board gives it for, from any folder
   std::string title;
   BoardFamily family = BoardFamily::kZynq7000;
   std::string part;
@@ -54,6 +64,7 @@ struct Board {
   Resources capacity;
   std::optional<int64_t> registers_address;  // physical; a Vitis platform assigns its own
   std::optional<Oscillator> oscillator;
+  BoardClock clock;
   MemoryPort port;
   HostProcessor host;
   Config config;  // one that fits, with the board's clock and bus
@@ -68,13 +79,18 @@ Board load_board(const std::string& name_or_path);
 // What `--config` means.
 struct NamedConfig {
   Config config;
-  std::optional<Board> board;
+  std::optional<Board> board;  // the one that was named, or that the config's BASE names
+  std::string note;            // for the user, if a file takes keys from `classic` without saying so
 };
 
 // A preset, a built-in board, or the path of a config or board file.
 NamedConfig resolve_config(const std::string& name_or_path);
 
-// What the board has too little of for this config, such as "BRAM36: needs 288, has 140". Empty if it fits.
-std::vector<std::string> shortages(const Config& config, const Board& board);
+// A config's keys, whose BASE may also be a board or a board's file.
+NamedConfig resolve_config_keys(const Json& json, const std::filesystem::path& folder = {});
+
+// What a BASE in a file of `folder` refers to. A path is looked for from the working directory, then from
+// there.
+std::string locate_base(const std::string& base, const std::filesystem::path& folder);
 
 }  // namespace vtakit

@@ -40,7 +40,10 @@ void list_boards() {
 
 void write_project(const BoardArguments& options) {
   const Board board = load_board(options.words[1]);
-  const Config config = options.config.empty() ? board.config : resolve_config(options.config).config;
+  const NamedConfig named =
+      options.config.empty() ? NamedConfig{board.config} : resolve_config(options.config);
+  const Config& config = named.config;
+  if (!named.note.empty()) fmt::print("{}\n", named.note);
   project::write(project::files_for(board, config), options.output, options.replace);
   fmt::print("{}: {}, at {} MHz, for the {}.\nIts README.md says how to build and load it.\n", options.output,
              summarize(config), config.clock_mhz, board.title);

@@ -28,6 +28,7 @@ void compile_to_file(const CompileArguments& options) {
   dump_schedules(module, options.compile);
   runtime::write_module(options.output, module);
   write_report_files(options.files, report, options.model, options.compile.config);
+  print_config_note(options.compile);
   fmt::print("{}\nWrote {}, with code for {}{}.\n", to_string(report), options.output,
              module.code.architecture, uses_gpu(module) ? " and PTX for sm_75 and later GPUs" : "");
 }

@@ -82,6 +82,11 @@ runtime::Module compile_model(const std::filesystem::path& path, const CompileFl
   return api::compile(load_model(path, flags.quantize), shapes, request);
 }
 
+void print_config_note(const CompileFlags& flags) {
+  const std::string note = flags.config.empty() ? "" : resolve_config(flags.config).note;
+  if (!note.empty()) fmt::print("{}\n", note);
+}
+
 void dump_schedules(const runtime::Module& module, const CompileFlags& flags) {
   if (flags.dump_schedules.empty()) return;
   const auto schedules = module.attachments.find(kSchedulesAttachment);

@@ -40,6 +40,9 @@ api::CompileRequest compile_request(const CompileFlags& flags);
 // Quantises first, if the flags say so.
 runtime::Module compile_model(const std::filesystem::path& path, const CompileFlags& flags);
 
+// Says so if the file of --config starts from `classic` without a BASE.
+void print_config_note(const CompileFlags& flags);
+
 // Does what --dump-schedules asks, if anything.
 void dump_schedules(const runtime::Module& module, const CompileFlags& flags);
 

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "boards/board.h"
+#include "boards/fit.h"
 #include "cli/commands.h"
 #include "hardware/isa/encoding.h"
 #include "hardware/resources/resources.h"
@@ -75,9 +75,9 @@ void print_resources(const Config& config, const Board& board) {
                    with_commas(std::llround(available)), fmt::format("{:.0f}%", 100 * used / available)});
   }
   fmt::print("{}\n", table.to_string());
-  const std::vector<std::string> lacking = shortages(config, board);
-  if (lacking.empty()) return fmt::print("By this estimate it fits the {}.\n", board.name);
-  fmt::print("It does not fit the {}.\n  {}\n", board.name, join(lacking, "\n  "));
+  const std::vector<std::string> problems = fit_problems(config, board);
+  if (problems.empty()) return fmt::print("By this estimate it fits the {}.\n", board.name);
+  fmt::print("It does not fit the {}.\n  {}\n", board.name, join(problems, "\n  "));
 }
 
 Json config_report(const Config& config, const Board& board) {
@@ -93,18 +93,22 @@ Json config_report(const Config& config, const Board& board) {
   }
   for (const ResourceUse& use : resource_use(config, board)) report["resources"][use.report_key] = use.used;
   report["board"] = board.name;
-  report["fits"] = shortages(config, board).empty();
+  const std::vector<std::string> problems = fit_problems(config, board);
+  report["fits"] = problems.empty();
+  report["fit_problems"] = problems;
   return report;
 }
 
 void describe(const ConfigArguments& options) {
-  const auto [config, own_board] = resolve_config(options.config);
+  const auto [config, own_board, note] = resolve_config(options.config);
   const Board board =
       options.board.empty() ? own_board.value_or(load_board(kDefaultBoard)) : load_board(options.board);
   if (!options.rtl_folder.empty()) rtl::write_sources(rtl::sources(config), options.rtl_folder);
   if (!options.report.empty()) write_json_file(options.report, config_report(config, board));
 
-  fmt::print("{}: {}\n\n", options.config, summarize(config));
+  fmt::print("{}: {}\n", options.config, summarize(config));
+  if (!note.empty()) fmt::print("{}\n", note);
+  fmt::print("\n");
   print_sizes(config);
   print_resources(config, board);
 }
@@ -113,15 +117,15 @@ void describe(const ConfigArguments& options) {
 
 Command config_command() {
   auto options = std::make_shared<ConfigArguments>();
-  return {
-      "config",
-      "Check a config, and print its sizes, peak rate and estimated FPGA resources",
-      "vtakit config my.json --board zcu104",
-      {{"C", &options->config, "A preset (classic, extended), a board or a JSON file"},
-       {"--board B", &options->board, "The board to check the fit on; by default C's own, or the pynq-z1"},
-       {"--rtl DIR", &options->rtl_folder, "Write the config's SystemVerilog into this folder"},
-       as_output({"--report R.json", &options->report, "Write the figures as JSON"})},
-      [options] { describe(*options); }};
+  return {"config",
+          "Check a config, and print its sizes, peak rate and estimated FPGA resources",
+          "vtakit config my.json --board zcu104",
+          {{"C", &options->config, "A preset (classic, extended), a board or a JSON file"},
+           {"--board B", &options->board,
+            "The board to check the fit on; by default C or its BASE, or else the pynq-z1"},
+           {"--rtl DIR", &options->rtl_folder, "Write the config's SystemVerilog into this folder"},
+           as_output({"--report R.json", &options->report, "Write the figures as JSON"})},
+          [options] { describe(*options); }};
 }
 
 }  // namespace vtakit::cli

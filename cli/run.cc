@@ -119,6 +119,7 @@ void run(const RunArguments& options) {
   result->report.compile_seconds = job.compile_seconds;
   if (!options.output.empty()) api::save_outputs(options.output, *result);
   write_report_files(options.files, result->report, options.model, options.compile.config);
+  print_config_note(options.compile);
   fmt::print("{}\n{}", to_string(result->report),
              format_outputs(job.module, result->outputs, options.output));
 }

@@ -52,9 +52,9 @@ void print_sweep_summary(const std::filesystem::path& folder, const explore::Res
                std::ranges::count_if(results.points, is_pareto), with_commas(std::ssize(results.points)),
                format_designs(results, model));
   }
-  const HostProcessor& host = results.assumptions.host;
-  fmt::print("Times are estimates, and include the host's ({} x {} at {} MHz).\n", host.cores,
-             printable(host.name), host.mhz);
+  fmt::print("Times are estimates, and include the host's ({}).\n",
+             printable(join(results.host_names(), "; ")));
+  for (const std::string& note : results.notes) fmt::print("{}\n", note);
   if (progress.resumed > 0)
     fmt::print("{} of {} measurements were there from an earlier run.\n", with_commas(progress.resumed),
                with_commas(progress.done));

@@ -49,22 +49,21 @@ Json model_data(const Results& results, size_t index, const Model& model, int th
   const Row& row = fastest.rows[index];
   const placement::Placement placed = model.place(*fastest.config);
   const InferenceTime time{row.accelerator_ms, row.host_ms, count_host_work(placed.graph).is_lower_bound,
-                           results.assumptions.host};
+                           results.host_of(fastest)};
   const Facts facts{{"Time", to_string(time)},
                     {"Energy, estimated", fmt::format("{:.3g} mJ a sample", 1e-3 * row.energy_microjoules)}};
+  const std::optional<Board> board = fastest.board ? std::optional(*fastest.board) : std::nullopt;
   data["fastest"] = ranking[0];
-  data["design"] =
-      design_section(design_of(placed, *fastest.config), facts, results.assumptions.board, threads);
+  data["design"] = design_section(design_of(placed, *fastest.config), facts, board, threads);
   return data;
 }
 
 Facts sweep_facts(const Results& results) {
-  const auto& [board, host, energy] = results.assumptions;
+  const std::vector<std::string> boards = results.board_names();
   Facts facts{{"Points", with_commas(std::ssize(results.points))}};
-  if (board) facts.emplace_back("Board", fmt::format("{} ({})", board->title, board->part));
-  facts.emplace_back("Host, at assumed rates",
-                     fmt::format("{} x {} at {} MHz", host.cores, host.name, host.mhz));
-  facts.emplace_back("Energy costs in pJ", to_string(energy));
+  if (!boards.empty()) facts.emplace_back("Board", join(boards, "; "));
+  facts.emplace_back("Host, at assumed rates", join(results.host_names(), "; "));
+  facts.emplace_back("Energy costs in pJ", to_string(results.assumptions.energy));
   if (const auto best = results.best_for_all(); best && results.models.size() > 1) {
     facts.emplace_back("Best for all the models",
                        fmt::format("point {}: {}", *best, summarize(*results.points[*best].config)));
@@ -133,9 +132,9 @@ std::string sweep_page(const Results& results, std::span<const Model> models, in
   for (const Axis& axis : results.axes) sweep["keys"].push_back(axis.key);
   for (size_t index = 0; index < models.size(); ++index)
     sweep["models"].push_back(model_data(results, index, models[index], threads));
-  const std::optional<Board>& board = results.assumptions.board;
-  return render_page(
-      {{"title", board ? "Designs for the " + board->title : "Design space"}, {"sweep", std::move(sweep)}});
+  const Board* board = results.board_names().size() == 1 ? results.points[0].board.get() : nullptr;
+  return render_page({{"title", board != nullptr ? "Designs for the " + board->title : "Design space"},
+                      {"sweep", std::move(sweep)}});
 }
 
 }  // namespace vtakit::explore

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
+#include "boards/fit.h"
 #include "report/array_use.h"
 #include "support/text.h"
 
@@ -57,17 +59,34 @@ std::optional<size_t> Results::best_for_all() const {
   return best ? std::optional(best->second) : std::nullopt;
 }
 
-Point make_point(const Space& space, const Coordinates& coordinates, size_t models,
-                 const std::optional<Board>& board) {
-  Point point{.coordinates = coordinates};
+std::vector<std::string> Results::board_names() const {
+  std::set<std::string> names;
+  for (const Point& point : points) {
+    if (point.board) names.insert(fmt::format("{} ({})", point.board->title, point.board->part));
+  }
+  return {names.begin(), names.end()};
+}
+
+std::vector<std::string> Results::host_names() const {
+  std::set<std::string> names;
+  for (const Point& point : points) {
+    const HostProcessor& host = host_of(point);
+    names.insert(fmt::format("{} x {} at {} MHz", host.cores, host.name, host.mhz));
+  }
+  return {names.begin(), names.end()};
+}
+
+Point make_point(const Space& space, const Coordinates& coordinates, size_t models) {
+  Point point{.coordinates = coordinates, .board = space.board_at(coordinates)};
   std::string reason;
   try {
     point.config = space.config_at(coordinates);
     point.resources = estimate_resources(*point.config);
-    const std::vector<std::string> lacking =
-        board ? shortages(*point.config, *board) : std::vector<std::string>();
-    point.fits = lacking.empty();
-    if (!point.fits) reason = fmt::format("does not fit the {} ({})", board->name, join(lacking, "; "));
+    const std::vector<std::string> problems =
+        point.board ? fit_problems(*point.config, *point.board) : std::vector<std::string>();
+    point.fits = problems.empty();
+    if (!point.fits)
+      reason = fmt::format("does not fit the {} ({})", point.board->name, join(problems, "; "));
   } catch (const Error& error) {
     reason = error.what();
   }
@@ -75,7 +94,8 @@ Point make_point(const Space& space, const Coordinates& coordinates, size_t mode
   return point;
 }
 
-void fill_row(Row& row, const Config& config, const Measurement& measured, const Assumptions& assumptions) {
+void fill_row(Row& row, const Point& point, const Measurement& measured, const Results& results) {
+  const Config& config = point.config.value();
   if (!measured.error.empty()) {
     row = {.status = Status::kFailed, .reason = measured.error};
     return;
@@ -83,9 +103,9 @@ void fill_row(Row& row, const Config& config, const Measurement& measured, const
   row.status = measured.launches > 0 ? Status::kOk : Status::kCpuOnly;
   row.measured = measured;
   row.accelerator_ms = 1e-3 * measured.cycles / config.clock_mhz;
-  row.host_ms = host_milliseconds(measured, config, assumptions.host);
+  row.host_ms = host_milliseconds(measured, config, results.host_of(point));
   row.sample_ms = row.latency_ms() / config.batch();
-  row.energy_microjoules = energy_microjoules(measured, assumptions.energy) / config.batch();
+  row.energy_microjoules = energy_microjoules(measured, results.assumptions.energy) / config.batch();
   if (row.status == Status::kOk) {
     row.array_use = array_use(config, measured.useful_macs, config.batch(), measured.cycles);
   } else {

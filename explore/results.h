@@ -42,14 +42,14 @@ struct Point {
   Coordinates coordinates;
   std::optional<Config> config;  // none if it is invalid
   Resources resources;
-  bool fits = false;      // any valid config does, without a board
-  std::vector<Row> rows;  // for each model
+  std::shared_ptr<const Board> board;  // null if it has none
+  bool fits = false;                   // any valid config does, without a board
+  std::vector<Row> rows;               // for each model
 };
 
 // What turns measurements into figures.
 struct Assumptions {
-  std::optional<Board> board;
-  HostProcessor host;
+  HostProcessor host;  // of a point without a board
   EnergyCosts energy;
 };
 
@@ -59,8 +59,15 @@ struct Results {
   std::vector<std::string> models;
   Assumptions assumptions;
   std::vector<Point> points;
+  std::vector<std::string> notes;  // the space's
 
   std::vector<std::string> settings_of(const Point& point) const;
+  const HostProcessor& host_of(const Point& point) const {
+    return point.board ? point.board->host : assumptions.host;
+  }
+  // Each that some point has, once: "Digilent PYNQ-Z1 (xc7z020clg400-1)", "2 x Cortex-A9 at 650 MHz".
+  std::vector<std::string> board_names() const;
+  std::vector<std::string> host_names() const;
   // The points that fit and accelerate this model, the fastest first.
   std::vector<size_t> ranking(size_t model) const;
   // Among the points that fit and run every model, that with the lowest geometric mean of their times.
@@ -68,9 +75,8 @@ struct Results {
 };
 
 // Its rows have no figures yet.
-Point make_point(const Space& space, const Coordinates& coordinates, size_t models,
-                 const std::optional<Board>& board);
-void fill_row(Row& row, const Config& config, const Measurement& measured, const Assumptions& assumptions);
+Point make_point(const Space& space, const Coordinates& coordinates, size_t models);
+void fill_row(Row& row, const Point& point, const Measurement& measured, const Results& results);
 
 // Marks each row that no other in its model's ranking beats in time, LUTs, DSPs or block RAM without losing
 // in another of them.

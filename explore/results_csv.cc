@@ -8,7 +8,6 @@ namespace {
 struct Subject {
   const Point& point;
   const Row& row;
-  bool has_board;
 };
 
 // What a row must have for a cell not to be blank.
@@ -53,7 +52,7 @@ constexpr std::array<Column, 21> kColumns{{
 bool has(const Subject& subject, Needs needs) {
   switch (needs) {
     case kConfig: return subject.point.config.has_value();
-    case kBoard: return subject.point.config && subject.has_board;
+    case kBoard: return subject.point.config && subject.point.board != nullptr;
     case kFigures: return subject.row.has_figures();
     case kRtl: return subject.row.rtl_cycles.has_value();
     case kNothing: break;
@@ -87,7 +86,7 @@ std::string to_csv(const Results& results) {
       cells = {std::to_string(number)};
       for (const std::string& setting : results.settings_of(point)) cells.push_back(csv_text(setting));
       cells.push_back(csv_text(results.models[model]));
-      const Subject subject{point, point.rows[model], results.assumptions.board.has_value()};
+      const Subject subject{point, point.rows[model]};
       for (const Column& column : kColumns)
         cells.push_back(has(subject, column.needs) ? column.cell(subject) : "");
       text += join(cells, ",") + "\n";

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "boards/fit.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -51,7 +52,7 @@ bool Search::accept(const Coordinates& point) {
   std::string objection;
   try {
     const Config config = space_.config_at(point);
-    if (board_) objection = join(shortages(config, *board_), "; ");
+    if (const auto board = space_.board_at(point)) objection = join(fit_problems(config, *board), "; ");
   } catch (const Error& error) {
     objection = error.what();
   }

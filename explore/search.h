@@ -12,9 +12,8 @@ namespace vtakit::explore {
 // The same seed and leaders give the same points, on any machine.
 class Search {
  public:
-  // Only valid configs are proposed, and only those that fit the board, if there is one.
-  Search(const Space& space, const std::optional<Board>& board, uint64_t seed)
-      : space_(space), board_(board), random_(seed) {}
+  // Only valid configs are proposed, and only those that fit their board, if they have one.
+  Search(const Space& space, uint64_t seed) : space_(space), random_(seed) {}
 
   // Up to `count` new points; fewer when they are hard to find. Those early among `leaders` are favoured.
   std::vector<Coordinates> propose(int64_t count, std::span<const Coordinates> leaders);
@@ -29,7 +28,6 @@ class Search {
   bool accept(const Coordinates& point);
 
   const Space& space_;
-  const std::optional<Board>& board_;
   std::mt19937_64 random_;
   std::set<Coordinates> seen_;
   std::string first_objection_;

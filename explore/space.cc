@@ -54,12 +54,8 @@ void require_a_usable_value(const std::string& key, const Json& values) {
   fail("{}", first_objection);
 }
 
-std::string locate_base(const std::string& name, const std::filesystem::path& folder) {
-  std::error_code ignored;
-  const bool is_beside = !std::filesystem::exists(name, ignored) &&
-                         std::filesystem::path(name).has_extension() &&
-                         std::filesystem::is_regular_file(folder / name, ignored);
-  return is_beside ? (folder / name).string() : name;
+std::shared_ptr<const Board> share(const std::optional<Board>& board) {
+  return board ? std::make_shared<const Board>(*board) : nullptr;
 }
 
 }  // namespace
@@ -78,12 +74,20 @@ Space::Space(const Json& json, const std::optional<Board>& board, const std::fil
       if (upper_key != "BASE") require_a_usable_value(entry.key(), lists[upper_key]);
     });
   }
-  bases_[""] = board ? board->config : classic_config();
   for (const Json& name : lists.value("BASE", Json::array())) {
-    const std::string& source = base_sources_.emplace_back(locate_base(label_of(name), folder));
-    Config& base = bases_[label_of(name)] =
-        in_key("base", "base", [&] { return resolve_config(source).config; });
-    if (board) base.clock_mhz = board->config.clock_mhz;
+    const std::string source = locate_base(label_of(name), folder);
+    NamedConfig base = in_key("base", "base", [&] { return resolve_config(source); });
+    base_sources_.push_back(source);
+    if (base.board) base_sources_.push_back(base.board->source);
+    if (!base.note.empty()) notes_.push_back(base.note);
+    if (board) base.config.clock_mhz = board->config.clock_mhz;
+    bases_.push_back({base.config, share(board ? board : base.board)});
+  }
+  if (bases_.empty()) {
+    bases_.push_back({board ? board->config : classic_config(), share(board)});
+    if (!board)
+      notes_.emplace_back(
+          "The space has no base, so it starts from classic, the original VTA without extensions.");
   }
   lists_ = std::make_shared<const Json>(std::move(lists));
 }
@@ -129,16 +133,14 @@ Config Space::config_at(const Coordinates& point) const {
     const std::string key = to_upper(axes_[axis].key);
     chosen[key] = lists_->at(key)[point[axis]];
   }
-  Json config = config_to_json(bases_.at(label_of(chosen.value("BASE", Json("")))));
-  chosen.erase("BASE");
-  // The base's specific keys would overrule the original's names for them.
-  if (chosen.contains("LOG_BLOCK")) {
-    config.erase("LOG_BLOCK_IN");
-    config.erase("LOG_BLOCK_OUT");
-  }
-  if (chosen.contains("HW_FREQ")) config.erase("CLOCK_MHZ");
-  config.update(chosen);
-  return config_from_json(config);
+  return with_keys(base_at(point).config, chosen);
+}
+
+std::shared_ptr<const Board> Space::board_at(const Coordinates& point) const { return base_at(point).board; }
+
+const Space::Base& Space::base_at(const Coordinates& point) const {
+  const auto axis = std::ranges::find(axes_, "BASE", [](const Axis& each) { return to_upper(each.key); });
+  return bases_[axis == axes_.end() ? 0 : point[axis - axes_.begin()]];
 }
 
 }  // namespace vtakit::explore

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -22,8 +21,9 @@ struct Axis {
 
 class Space {
  public:
-  // A board gives the clock, and the base if the space names none. A base that is not found from the working
-  // directory is looked for in `folder`.
+  // A board gives the clock, and the base if the space names none. Without one, a base that is a board, or
+  // starts from one, brings its own. A base that is not found from the working directory is looked for in
+  // `folder`.
   Space(const Json& json, const std::optional<Board>& board, const std::filesystem::path& folder = {});
   // Arrays and buffers up to four times larger and smaller than those of the board's own config.
   static Space around(const Board& board);
@@ -40,11 +40,23 @@ class Space {
   std::vector<Coordinates> all_points() const;
   // Fails where the values do not make a config.
   Config config_at(const Coordinates& point) const;
+  // The board that the point must fit, and whose processor is its host. Null if there is none.
+  std::shared_ptr<const Board> board_at(const Coordinates& point) const;
+  // For the user, where the space or a base starts from `classic` without saying so.
+  const std::vector<std::string>& notes() const { return notes_; }
 
  private:
+  struct Base {
+    Config config;
+    std::shared_ptr<const Board> board;
+  };
+
+  const Base& base_at(const Coordinates& point) const;
+
   std::shared_ptr<const Json> lists_;  // by key in upper case; a fixed value is a list of one
   std::vector<Axis> axes_;
-  std::map<std::string, Config> bases_;  // by the value of BASE; "" for none
+  std::vector<Base> bases_;  // one, or one for each value on the axis of BASE
+  std::vector<std::string> notes_;
   std::vector<std::string> base_sources_;
   std::optional<Coordinates> start_;
 };

@@ -28,9 +28,9 @@ class Sweep {
         const Workers& workers)
       : models_(models), space_(space), options_(options), workers_(workers) {
     results_.axes = space.axes();
+    results_.notes = space.notes();
     for (const Model& model : models) results_.models.push_back(model.name());
-    results_.assumptions = {options.board, options.board ? options.board->host : default_host(),
-                            options.energy};
+    results_.assumptions = {default_host(), options.energy};
   }
 
   Results run() && {
@@ -60,7 +60,7 @@ class Sweep {
   }
 
   void search(int64_t budget) {
-    Search search(space_, options_.board, options_.seed);
+    Search search(space_, options_.seed);
     progress_.total = budget * std::ssize(models_);
     for (int64_t done = 0; done < budget; done = std::ssize(results_.points)) {
       const int64_t round = std::max(done == 0 ? budget / 4 : budget / kRoundsInBudget, kSmallestRound);
@@ -69,8 +69,8 @@ class Sweep {
       add_points(points);
       measure_points_from(done);
     }
-    require(!results_.points.empty(), "the search found no point that is valid{}. At the first: {}",
-            options_.board ? " and fits the board" : "", search.first_objection());
+    require(!results_.points.empty(), "the search found no point that is valid and fits. At the first: {}",
+            search.first_objection());
   }
 
   // The models' Pareto points: each model's fastest, then each one's second fastest, and so on.
@@ -91,21 +91,21 @@ class Sweep {
 
   void add_points(const std::vector<Coordinates>& points) {
     for (const Coordinates& point : points)
-      results_.points.push_back(make_point(space_, point, models_.size(), options_.board));
+      results_.points.push_back(make_point(space_, point, models_.size()));
   }
 
   void measure_points_from(int64_t first) {
     std::vector<Job> jobs;
-    std::vector<Row*> rows;
+    std::vector<Point*> points;
     for (Point& point : std::span(results_.points).subspan(first)) {
       for (size_t model = 0; point.config && model < models_.size(); ++model) {
         jobs.push_back({model, *point.config});
-        rows.push_back(&point.rows[model]);
+        points.push_back(&point);
       }
     }
     const std::vector<Measurement> measured = measure(jobs);
     for (size_t job = 0; job < jobs.size(); ++job)
-      fill_row(*rows[job], jobs[job].config, measured[job], results_.assumptions);
+      fill_row(points[job]->rows[jobs[job].model], *points[job], measured[job], results_);
   }
 
   void confirm() {

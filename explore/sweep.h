@@ -40,7 +40,6 @@ struct Progress {
 
 struct SweepOptions {
   std::filesystem::path output;
-  std::optional<Board> board;
   EnergyCosts energy;
   std::optional<int64_t> budget;  // the most points to measure
   uint64_t seed = 0;

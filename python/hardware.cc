@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "bindings.h"
-#include "boards/board.h"
+#include "boards/fit.h"
 #include "driver/devices/open.h"
 #include "hardware/isa/disassembler.h"
 #include "hardware/isa/encoding.h"
@@ -13,15 +13,15 @@ namespace {
 
 using Fields = std::map<std::string, int64_t>;
 
-Bytes encode_instruction(const Config& config, int opcode, const Fields& fields) {
-  require(opcode >= 0 && opcode <= static_cast<int>(Opcode::kGemmX), "there is no opcode {}", opcode);
+// `operation` comes apart from the fields, since it decides which they are.
+Bytes encode_instruction(const Config& config, Opcode opcode, const Fields& fields, AluOp operation) {
   const Encoding encoding(config);
-  Instruction instruction{.opcode = static_cast<Opcode>(opcode)};
+  Instruction instruction{.opcode = opcode, .operation = operation};
   for (const auto& [name, value] : fields) {
-    const Field& field = encoding.field(instruction.opcode, name);
+    const Field& field = encoding.field(opcode, name, operation);
     require(value >= field.min_value() && value <= field.max_value(),
-            "{}: {} is {}, and must be from {} to {}", name_of(instruction.opcode), name, value,
-            field.min_value(), field.max_value());
+            "{}: {} is {}, and must be from {} to {}", name_of(opcode), name, value, field.min_value(),
+            field.max_value());
     field.set(instruction, value);
   }
   return encoding.encode(std::span(&instruction, 1));
@@ -33,9 +33,16 @@ Bytes encode_micro_ops(const Config& config, const std::vector<std::array<int32_
   return Encoding(config).encode(micro_ops);
 }
 
-Memory to_memory(int id) {
-  require(id >= 0 && id <= static_cast<int>(Memory::kTable), "there is no memory {}", id);
-  return static_cast<Memory>(id);
+// An IntEnum of the manual's names.
+template <typename Enum>
+void bind_numbers(nb::module_& module, const char* name, const char* doc) {
+  nb::enum_<Enum> numbers(module, name, doc, nb::is_arithmetic());
+  for (const Enum value : named_values<Enum>()) numbers.value(std::string(name_of(value)).c_str(), value);
+}
+
+// The config, and what gives its board again.
+std::pair<Config, std::optional<std::string>> to_pair(const NamedConfig& named) {
+  return {named.config, named.board ? std::optional(named.board->source) : std::nullopt};
 }
 
 // Returns the memory afterwards, and the report.
@@ -65,21 +72,32 @@ nb::tuple launch(const Config& config, const nb::bytes& image, int64_t program_a
 }  // namespace
 
 void bind_hardware(nb::module_& module) {
+  bind_numbers<Opcode>(module, "Opcode", "The kinds of instruction.");
+  bind_numbers<Memory>(module, "Memory", "The memory ids of LOAD and STORE.");
+  bind_numbers<AluOp>(module, "Alu", "The ALU's operations.");
+  bind_numbers<Setting>(module, "Setting", "What SET can set.");
+
   nb::class_<Config>(module, "Config")
-      .def_static("load", [](const std::string& name) { return resolve_config(name).config; })
-      .def_static("from_json", [](const std::string& text) { return config_from_json(parse_json(text)); })
+      .def("with_keys",
+           [](const Config& base, const std::string& text) { return with_keys(base, parse_json(text)); })
       .def("to_json", [](const Config& config) { return to_text(config_to_json(config)); })
       .def("summary", &summarize)
       .def("batch", &Config::batch)
       .def("block_in", &Config::block_in)
       .def("block_out", &Config::block_out)
-      .def("depth", [](const Config& config, int memory) { return config.depth(to_memory(memory)); })
-      .def("element_bytes",
-           [](const Config& config, int memory) { return config.element_bytes(to_memory(memory)); });
+      .def("depth", &Config::depth)
+      .def("element_bytes", &Config::element_bytes)
+      .def("fit_problems", [](const Config& config, const std::string& board) {
+        return fit_problems(config, load_board(board));
+      });
+  module.def("resolve_config", [](const std::string& name) { return to_pair(resolve_config(name)); });
+  module.def("resolve_config_keys",
+             [](const std::string& text) { return to_pair(resolve_config_keys(parse_json(text))); });
 
-  module.def("encode_instruction", [](const Config& config, int opcode, const Fields& fields) {
-    return to_bytes(encode_instruction(config, opcode, fields));
-  });
+  module.def("encode_instruction",
+             [](const Config& config, Opcode opcode, const Fields& fields, AluOp operation) {
+               return to_bytes(encode_instruction(config, opcode, fields, operation));
+             });
   module.def("encode_micro_ops",
              [](const Config& config, const std::vector<std::array<int32_t, 3>>& indices) {
                return to_bytes(encode_micro_ops(config, indices));

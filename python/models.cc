@@ -158,8 +158,12 @@ void bind_compiler(nb::module_& module) {
   using Request = api::CompileRequest;
   nb::class_<Request>(module, "CompileRequest")
       .def(nb::init<>())
-      .def("set_config", [](Request& self, const Config& config) { self.hardware = {config}; })
-      .def("load_config", [](Request& self, const fs::path& name) { self.hardware = resolve_config(name); })
+      .def(
+          "set_config",
+          [](Request& self, const Config& config, const std::optional<std::string>& board) {
+            self.hardware = {config, board ? std::optional(load_board(*board)) : std::nullopt};
+          },
+          nb::arg("config"), nb::arg("board").none())
       .def_rw("use_gpu", &Request::use_gpu)
       .def_rw("target", &Request::target)
       .def_rw("use_accelerator", &Request::use_accelerator)

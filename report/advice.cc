@@ -4,6 +4,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "boards/fit.h"
 #include "hardware/isa/encoding.h"
 #include "runtime/exec/thread_pool.h"
 #include "support/error.h"
@@ -141,7 +142,7 @@ std::vector<Knob> try_knobs(const Design& design, const std::optional<Board>& bo
     const std::vector<double>& after = cycles[index];
     if (before.empty() || after.empty()) continue;
     Knob& knob = knobs.emplace_back(std::move(candidates[index]));
-    if (board) knob.lacks = join(shortages(knob.config, *board), "; ");
+    if (board) knob.lacks = join(fit_problems(knob.config, *board), "; ");
     knob.only_throughput = knob.config.batch() > design.config.batch();
     knob.remark = knob.only_throughput ? "raises throughput, but one sample takes no less time"
                                        : remark_on(design, knob.config);

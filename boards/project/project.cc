@@ -1,11 +1,13 @@
 #include "boards/project/project.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <string>
 
-#include "boards/project/family.h"
+#include "boards/family.h"
+#include "boards/fit.h"
 #include "boards/project/shell.h"
 #include "hardware/isa/microarchitecture.h"
 #include "hardware/isa/registers.h"
@@ -36,12 +38,15 @@ Values template_values(const Board& board, const Config& config, std::span<const
   std::vector<std::string> source_paths;
   for (const rtl::SourceFile& source : sources) source_paths.push_back(source.name);
   const int64_t port_index = std::ranges::find(family.ports, port.name) - family.ports.begin();
+  // Rounded up, since Vivado and Linux may each choose the fastest rate that is not above the one asked for.
+  const auto clock_khz = static_cast<int64_t>(std::ceil(1000 * exact_clock_mhz(config, board)));
   return {{"title", board.title},
           {"part", board.part},
           {"vendor_name", board.vendor_name},
           {"summary", summarize(config)},
-          {"clock_mhz", std::to_string(config.clock_mhz)},
-          {"clock_hz", std::to_string(config.clock_mhz * int64_t{1'000'000})},
+          {"clock_mhz", fmt::format("{:g}", static_cast<double>(clock_khz) / 1000)},
+          {"clock_hz", std::to_string(1000 * clock_khz)},
+          {"pll_mhz", std::to_string(board.clock.pll_mhz.value_or(0))},
           {"oscillator_pin", oscillator.pin},
           {"oscillator_mhz", std::to_string(oscillator.mhz)},
           {"bus_bits", std::to_string(8 * config.bus_bytes())},
@@ -91,8 +96,8 @@ std::string expand(std::span<const std::string> names, const Values& values) {
 }  // namespace
 
 std::vector<rtl::SourceFile> files_for(const Board& board, const Config& config) {
-  with_context(board.name, [&] { check_connections(board); });
-  check_config(board, config);
+  const std::vector<std::string> problems = fit_problems(config, board);
+  require(problems.empty(), "the config does not fit the {} ({})", board.name, join(problems, "; "));
 
   std::vector<rtl::SourceFile> files = rtl::sources(config);
   for (rtl::SourceFile& file : files) file.name = "rtl/" + file.name;

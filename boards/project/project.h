@@ -10,8 +10,7 @@
 
 namespace vtakit::project {
 
-// Names are paths within the folder. Fails if the config does not fit the board, or if the board's file
-// describes connections that its family does not have.
+// Names are paths within the folder. Fails unless the config fits the board.
 std::vector<rtl::SourceFile> files_for(const Board& board, const Config& config);
 
 // Leaves alone the files that are as they should be, so that make sees what changed. Unless `replace`, it

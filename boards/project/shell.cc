@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "boards/project/family.h"
+#include "boards/family.h"
 #include "hardware/isa/microarchitecture.h"
 #include "hardware/isa/registers.h"
 #include "support/error.h"

@@ -1,11 +1,11 @@
 """Quantise, compile and run models on the VTA accelerator, or write its programs by hand."""
 
 from . import _native, assembler, kernel
-from ._config import Config, Memory
+from ._config import Config
 from ._data import Images, Port
 from ._explore import explore
 from ._models import Model, from_oneflow
-from ._native import Error
+from ._native import Error, Memory
 from ._quantize import QuantizedModel, quantize
 from ._run import Module, Result, Session, compile, load, run
 

@@ -1,29 +1,15 @@
 """The parameters of one accelerator."""
 
-import enum
 import json
 import os
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 from . import _native
+from ._native import Error, Memory
 
 StrPath: TypeAlias = str | os.PathLike[str]
 ConfigLike: TypeAlias = "Config | StrPath | Mapping[str, Any]"
-
-_ALIASES = {"LOG_BLOCK": ("LOG_BLOCK_IN", "LOG_BLOCK_OUT"), "HW_FREQ": ("CLOCK_MHZ",)}
-
-
-class Memory(enum.IntEnum):
-    """The memory ids of LOAD and STORE."""
-
-    UOP = 0
-    WGT = 1
-    INP = 2
-    ACC = 3
-    OUT = 4
-    ACC_8BIT = 5
-    TABLE = 6
 
 
 class Config:
@@ -34,17 +20,27 @@ class Config:
 
     def __init__(self, base: ConfigLike = "extended", **changes: Any) -> None:
         self._native: _native.Config
+        self._board: str | None
         if isinstance(base, Config):
-            self._native = base._native
+            self._native, self._board = base._native, base._board
         elif isinstance(base, Mapping):
-            self._native = _from_keys(base)
+            self._native, self._board = _native.resolve_config_keys(_to_json(base))
         else:
-            self._native = _native.Config.load(os.fspath(base))
+            self._native, self._board = _native.resolve_config(os.fspath(base))
         if changes:
-            changes = {key.upper(): value for key, value in changes.items()}
-            replaced = {key for alias in changes for key in _ALIASES.get(alias, ())}
-            kept = {key: value for key, value in self.to_dict().items() if key not in replaced}
-            self._native = _from_keys(kept | changes)
+            self._native = self._native.with_keys(_to_json(changes))
+
+    @property
+    def board(self) -> str | None:
+        """The name or the path of the board that it starts from, if it starts from one."""
+        return self._board
+
+    def fit_problems(self, board: StrPath | None = None) -> list[str]:
+        """Why it does not fit `board`, or else its own, as `vtakit config` says. Empty if it fits."""
+        board = board or self._board
+        if board is None:
+            raise Error("this config starts from no board; name one, such as 'pynq-z1'")
+        return self._native.fit_problems(os.fspath(board))
 
     def to_dict(self) -> dict[str, Any]:
         """Every key, as a config file has it."""
@@ -77,12 +73,15 @@ class Config:
         return hash(self._native.to_json())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Config, (self.to_dict(),)
+        return Config, (self.to_dict(),), {"_board": self._board}
 
     def __repr__(self) -> str:
         return f"<vtakit.Config {self._native.summary()}>"
 
 
-def _from_keys(keys: Mapping[str, Any]) -> _native.Config:
+def _to_json(keys: Mapping[str, Any]) -> str:
     # NumPy's scalars, which loops over ranges of settings give, have tolist().
-    return _native.Config.from_json(json.dumps(dict(keys), default=lambda value: value.tolist()))
+    return json.dumps(
+        dict(keys),
+        default=lambda value: os.fspath(value) if isinstance(value, os.PathLike) else value.tolist(),
+    )

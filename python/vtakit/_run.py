@@ -127,10 +127,8 @@ def _request(config: ConfigLike, pins: Mapping[str, str] | None, fallback: str) 
     if fallback not in ("cpu", "cuda"):
         raise _native.Error(f"fallback takes cpu or cuda, not '{fallback}'")
     request = _native.CompileRequest()
-    if isinstance(config, str | os.PathLike):
-        request.load_config(config)  # A board's name brings its host too.
-    else:
-        request.set_config(Config(config)._native)
+    config = Config(config)
+    request.set_config(config._native, config.board)
     request.pins = dict(pins or {})
     request.use_gpu = fallback == "cuda"
     return request

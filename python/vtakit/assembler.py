@@ -15,33 +15,13 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _native
-from ._config import Config, ConfigLike, Memory
-from ._native import Error
+from ._config import Config, ConfigLike
+from ._native import Alu, Error, Memory, Opcode, Setting
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 __all__ = ["NEXT", "PREV", "Alu", "Assembler", "Launch", "Loop", "Memory", "MicroOp", "Region", "Side"]
-
-
-class _Opcode(enum.IntEnum):
-    LOAD = 0
-    STORE = 1
-    GEMM = 2
-    FINISH = 3
-    ALU = 4
-    SET = 5
-    GEMMX = 6
-
-
-class Alu(enum.IntEnum):
-    MIN = 0
-    MAX = 1
-    ADD = 2
-    SHR = 3
-    MUL = 4
-    REQUANT = 5
-    LOOKUP = 6
 
 
 class Side(enum.Flag):
@@ -148,7 +128,7 @@ class Assembler:
     ) -> None:
         """Copies `rows` of `columns` elements, by default all. `pad` is top, bottom, left, right."""
         border = dict(zip(("y_pad_before", "y_pad_after", "x_pad_before", "x_pad_after"), pad, strict=True))
-        self._emit(_Opcode.LOAD, tokens, _transfer(region, sram, offset, rows, columns, stride) | border)
+        self._emit(Opcode.LOAD, tokens, _transfer(region, sram, offset, rows, columns, stride) | border)
 
     def store(
         self,
@@ -162,13 +142,13 @@ class Assembler:
         **tokens: Unpack[Tokens],
     ) -> None:
         """Copies the low bytes of ACC elements into a reserved region."""
-        self._emit(_Opcode.STORE, tokens, _transfer(region, sram, offset, rows, columns, stride))
+        self._emit(Opcode.STORE, tokens, _transfer(region, sram, offset, rows, columns, stride))
 
     def reset(
         self, micro_ops: range, outer: Loop = _ONCE, inner: Loop = _ONCE, **tokens: Unpack[Tokens]
     ) -> None:
         """acc[dst] = 0"""
-        self._emit(_Opcode.GEMM, tokens, _loops(micro_ops, outer, inner) | {"reset": 1})
+        self._emit(Opcode.GEMM, tokens, _loops(micro_ops, outer, inner) | {"reset": 1})
 
     def gemm(
         self,
@@ -183,9 +163,9 @@ class Assembler:
         """acc[dst] += inp[src] @ wgt[wgt].T. The flags need the extensions of their names."""
         fields = _loops(micro_ops, outer, inner) | {"wgt_out": outer.wgt, "wgt_in": inner.wgt}
         if overwrite or depthwise:
-            self._emit(_Opcode.GEMMX, tokens, fields | {"overwrite": overwrite, "depthwise": depthwise})
+            self._emit(Opcode.GEMMX, tokens, fields | {"overwrite": overwrite, "depthwise": depthwise})
         else:
-            self._emit(_Opcode.GEMM, tokens, fields)
+            self._emit(Opcode.GEMM, tokens, fields)
 
     def alu(
         self,
@@ -198,17 +178,17 @@ class Assembler:
         **tokens: Unpack[Tokens],
     ) -> None:
         """acc[dst] = operation(acc[dst], imm), or with acc[src] if there is no `imm`."""
-        operands = {"operation": operation, "use_imm": imm is not None, "imm": imm or 0}
-        self._emit(_Opcode.ALU, tokens, _loops(micro_ops, outer, inner) | operands)
+        operands = {"use_imm": imm is not None, "imm": imm or 0}
+        self._emit(Opcode.ALU, tokens, _loops(micro_ops, outer, inner) | operands, operation)
 
     def set_pad_value(self, value: int, **tokens: Unpack[Tokens]) -> None:
-        self._emit(_Opcode.SET, tokens, {"setting": 0, "value0": value})
+        self._emit(Opcode.SET, tokens, {"setting": Setting.PAD_VALUE, "value0": value})
 
     def set_clamp(self, low: int, high: int, **tokens: Unpack[Tokens]) -> None:
-        self._emit(_Opcode.SET, tokens, {"setting": 1, "value0": low, "value1": high})
+        self._emit(Opcode.SET, tokens, {"setting": Setting.CLAMP, "value0": low, "value1": high})
 
     def finish(self, **tokens: Unpack[Tokens]) -> None:
-        self._emit(_Opcode.FINISH, tokens, {})
+        self._emit(Opcode.FINISH, tokens, {})
 
     def run(self, device: str = "sim", *, verify: bool = True) -> Launch:
         """Runs on a reset device. On `sim`, `verify` refuses races and reads of what was never written."""
@@ -231,7 +211,7 @@ class Assembler:
         self._dram += content
         return region
 
-    def _emit(self, opcode: _Opcode, tokens: Tokens, fields: dict[str, int]) -> None:
+    def _emit(self, opcode: Opcode, tokens: Tokens, fields: dict[str, int], operation: Alu = Alu.MIN) -> None:
         if unknown := tokens.keys() - {"pop", "push"}:
             raise TypeError(f"unexpected keyword arguments: {', '.join(sorted(unknown))}")
         pop, push = tokens.get("pop", Side.NONE), tokens.get("push", Side.NONE)
@@ -242,7 +222,7 @@ class Assembler:
             "push_next": NEXT in push,
         }
         numbers = {name: int(value) for name, value in (fields | flags).items()}
-        self._instructions.append(_native.encode_instruction(self.config._native, opcode, numbers))
+        self._instructions.append(_native.encode_instruction(self.config._native, opcode, numbers, operation))
 
 
 def _padded(content: bytearray, multiple: int) -> bytearray:

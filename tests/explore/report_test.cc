@@ -166,8 +166,8 @@ TEST(Pages, ADesignsChartsAreDrawnAndItsNamesStayText) {
 TEST(Pages, ASweepShowsAPointsConfigOnHover) {
   const ScratchDir dir;
   const std::vector<Model> models{conv_model({}, kHostileNames, "<script>.onnx")};
-  const Space space(parse_json(R"({"LOG_BLOCK": [3, 5, "<img src=x>"]})"), {});
-  sweep(models, space, {.output = dir.path(), .board = load_board("pynq-z1")}, local_workers(models, 1));
+  const Space space(parse_json(R"({"LOG_BLOCK": [3, 5, "<img src=x>"]})"), load_board("pynq-z1"));
+  sweep(models, space, {.output = dir.path()}, local_workers(models, 1));
   const Json page = open_in_browser(dir / "report.html", dir);
   expect_sound_page(page, 4);
   EXPECT_THAT(page["charts"][0]["hover"].get<std::vector<std::string>>(), Contains("LOG_BLOCK: 3"));

@@ -39,7 +39,7 @@ TEST(Spaces, AListOfExtensionsIsOneSetUnlessItHoldsSets) {
   const Space swept = space_of(R"({"EXTENSIONS": [[], "lookup", ["lookup", "depthwise"], "all"]})");
   EXPECT_THAT(swept.axes()[0].labels, ElementsAre("none", "lookup", "lookup+depthwise", "all"));
   EXPECT_EQ(swept.config_at({0}), classic_config());
-  EXPECT_EQ(swept.config_at({3}), extended_config());
+  EXPECT_EQ(swept.config_at({3}).extensions, all_extensions());
 }
 
 TEST(Spaces, ABoardGivesTheClockAndTheDefaultBase) {
@@ -50,6 +50,11 @@ TEST(Spaces, ABoardGivesTheClockAndTheDefaultBase) {
   EXPECT_EQ(space_of(R"({"base": "zcu104"})").config_at({}), board.config);
   const Space around = Space::around(board);
   EXPECT_EQ(around.config_at(*around.start()), board.config);
+}
+
+TEST(Spaces, OneWithoutABaseOrABoardSaysThatItStartsFromClassic) {
+  EXPECT_THAT(space_of("{}").notes(), ElementsAre(HasSubstr("starts from classic")));
+  EXPECT_THAT(space_of("{}", load_board("kv260")).notes(), ElementsAre());
 }
 
 TEST(Spaces, SlipsAreNamed) {
@@ -83,8 +88,7 @@ TEST(Csv, NoTextBecomesAFormulaOrSpillsFromItsCell) {
 
 // Stored results must stay readable: columns may be added at the end, and none may change.
 TEST(Csv, KeepsItsFormat) {
-  Results results{
-      .axes = {{"LOG_BLOCK", {"4", "9"}}}, .models = {"m.onnx"}, .assumptions = {.board = Board{}}};
+  Results results{.axes = {{"LOG_BLOCK", {"4", "9"}}}, .models = {"m.onnx"}};
   const Row row{
       .status = Status::kOk,
       .measured = {.cycles = 101, .launches = 2, .events = {.dram_read_bytes = 30, .dram_write_bytes = 3}},
@@ -95,7 +99,7 @@ TEST(Csv, KeepsItsFormat) {
       .array_use = 0.5,
       .pareto = true,
       .rtl_cycles = 100};
-  results.points = {{{0}, Config{}, {11, 12, 13, 14.5}, true, {row}},
+  results.points = {{{0}, Config{}, {11, 12, 13, 14.5}, std::make_shared<const Board>(), true, {row}},
                     {.coordinates = {1}, .rows = {{.reason = "too large, by far"}}}};
   EXPECT_EQ(
       to_csv(results),
@@ -113,7 +117,7 @@ class Sweeps : public testing::Test {
 
   Results run(std::string_view space, int threads = 1) {
     jobs_ = 0;
-    return sweep(models_, space_of(space, options_.board), options_,
+    return sweep(models_, space_of(space, board_), options_,
                  [&](std::span<const Job> jobs, const Deliver& deliver) {
                    jobs_ += std::ssize(jobs);
                    local_workers(models_, threads)(jobs, deliver);
@@ -124,6 +128,7 @@ class Sweeps : public testing::Test {
 
   ScratchDir dir_;
   std::vector<Model> models_{conv_model()};
+  std::optional<Board> board_;
   SweepOptions options_{.output = dir_ / "out"};
   int64_t jobs_ = 0;
 };
@@ -173,13 +178,34 @@ TEST_F(Sweeps, TheParetoRowsAreThoseThatNoOtherBeats) {
 }
 
 TEST_F(Sweeps, ADesignThatDoesNotFitIsMeasuredButNeverTheBest) {
-  options_.board = load_board("pynq-z1");
+  board_ = load_board("pynq-z1");
   const Results results = run(kSmallSpace);
   const Row& wide = results.points[5].rows[0];
   EXPECT_LT(wide.measured.cycles, results.points[2].rows[0].measured.cycles);
   EXPECT_FALSE(wide.pareto);
   EXPECT_THAT(wide.reason, AllOf(HasSubstr("does not fit the pynq-z1"), HasSubstr("DSP")));
   EXPECT_EQ(load_config(options_.output / "best.json"), extended_config());
+}
+
+TEST_F(Sweeps, APointIsJudgedAgainstTheBoardThatItStartsFrom) {
+  const Results results = run(R"({"base": ["pynq-z1", "zcu104", "extended"], "LOG_BLOCK": 5})");
+  EXPECT_THAT(results.points[0].rows[0].reason, HasSubstr("does not fit the pynq-z1"));
+  EXPECT_TRUE(results.points[1].fits);
+  EXPECT_EQ(results.points[2].board, nullptr);
+  EXPECT_THAT(results.host_names(), ElementsAre("2 x Cortex-A9 at 650 MHz", StartsWith("4 x Cortex-A53")));
+
+  const Row on_its_base = run(R"({"base": "zcu104"})").points[0].rows[0];
+  board_ = load_board("zcu104");
+  EXPECT_EQ(run("{}").points[0].rows[0].host_ms, on_its_base.host_ms);
+  board_ = load_board("pynq-z1");
+  EXPECT_FALSE(run(R"({"base": "zcu104"})").points[0].fits);
+}
+
+TEST_F(Sweeps, ASearchKeepsToTheBoardOfItsBaseAndItsClocks) {
+  options_.budget = 3;
+  const Results results = run(R"({"base": "pynq-z1", "LOG_BLOCK": [4, 5], "CLOCK_MHZ": [125, 150, 400]})");
+  ASSERT_EQ(results.points.size(), 1);
+  EXPECT_THAT(results.settings_of(results.points[0]), ElementsAre("4", "125"));
 }
 
 TEST_F(Sweeps, ADesignThatRunsNoLayerIsNotOnTheFront) {
@@ -215,7 +241,7 @@ TEST_F(Sweeps, OnlyDamagedOrMissingEntriesAreMeasuredAgain) {
 TEST_F(Sweeps, AChangedModelIsMeasuredAgainButNotForAnotherBoardOrSpace) {
   run(kSmallSpace);
   write_file(options_.output / "pareto/point_notes.json", "mine");
-  options_.board = load_board("pynq-z2");
+  board_ = load_board("pynq-z2");
   run(R"({"LOG_BLOCK": [2, 4]})");
   EXPECT_EQ(jobs_, 1);
   EXPECT_FALSE(exists(options_.output / "pareto/point_5.json"));

@@ -1,7 +1,7 @@
 // Configs, board files and space files. Each input is tried as all three.
 #include <nlohmann/json.hpp>
 
-#include "boards/board.h"
+#include "boards/fit.h"
 #include "explore/space.h"
 #include "hardware/isa/encoding.h"
 #include "support/formats/json_input.h"
@@ -32,7 +32,7 @@ void read_config_input(const std::string& input) {
   try {
     const NamedConfig named = resolve_config(path);
     use_config(named.config);
-    if (named.board) shortages(named.config, *named.board);
+    if (named.board) fit_problems(named.config, *named.board);
   } catch (const Error&) {
     if (!is_space) throw;
   }

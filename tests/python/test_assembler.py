@@ -1,7 +1,10 @@
 """Programs that are written by hand, against NumPy."""
 
+import re
+
 import numpy as np
 import pytest
+from helpers import ROOT
 
 import vtakit
 from vtakit.assembler import NEXT, PREV, Alu, Assembler, Loop, Memory, MicroOp, Side
@@ -40,6 +43,15 @@ def test_the_alu_takes_a_second_row():
     asm.store(result, pop=PREV, push=PREV)
     asm.finish(pop=NEXT)
     np.testing.assert_array_equal(asm.run()[result], ROWS[:2] + ROWS[2:])
+
+
+def test_the_numbers_are_those_of_the_manual():
+    manual = (ROOT / "docs/isa.md").read_text()
+    operations = re.findall(r"^\| (\d+) (\w+) \|", manual.split("## ALU")[1].split("##")[0], re.MULTILINE)
+    memories = re.findall(r"^\| (\d+) \| (\w+) \|", manual, re.MULTILINE)
+    assert [(str(int(each)), each.name) for each in Alu] == operations
+    assert [(str(int(each)), each.name) for each in Memory] == memories
+    assert vtakit.Config().depth(3) == vtakit.Config().depth(Memory.ACC) == 2048
 
 
 def test_a_missing_token_is_reported():

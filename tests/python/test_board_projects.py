@@ -6,12 +6,15 @@ lists. The RTL's ports come from Verilator.
 
 import json
 import os
+import pickle
 import re
 import subprocess
 from xml.etree import ElementTree
 
 import pytest
 from helpers import ROOT, command
+
+import vtakit
 
 BOARDS = sorted(path.stem for path in (ROOT / "boards").glob("*.json"))
 TINY = ROOT / "tests/simulator/rtl/configs/tiny.json"
@@ -278,9 +281,9 @@ def test_the_vitis_kernel_has_the_base_register_as_its_argument(tmp_path):
 @pytest.mark.parametrize(
     ("board", "outcome", "complaint"),
     [
-        ("zcu104", {"SLACK_setup": "-1.0"}, "set CLOCK_MHZ to 200 or less"),
+        ("zcu104", {"SLACK_setup": "-1.0"}, "set CLOCK_MHZ to 187"),
         ("zcu104", {"SLACK_hold": "-0.01"}, "a hold time fails"),
-        ("zcu104", {"CLOCK_HZ": "214285714"}, "cannot make 250 MHz; set CLOCK_MHZ to 214"),
+        ("zcu104", {"CLOCK_HZ": "214285714"}, "makes 214.285714 MHz, not 250"),
         (
             "de10nano",
             {"TIMING_REPORT": "Critical Warning (332148): Timing requirements not met"},
@@ -302,6 +305,8 @@ def test_a_design_that_misses_its_clock_gives_no_bitstream(tmp_path, board, outc
         ("pynq-z1", {'"BASE"': '"LOG_BURST_BEATS": 5, "BASE"'}, "AXI3 burst: needs 32, has 16"),
         ("pynq-z1", {'"BASE"': '"LOG_BLOCK_OUT": 2, "BASE"'}, "whole 8-byte beats"),
         ("de10nano", {'"BASE"': '"LOG_BUS_WIDTH": 7, "BASE"'}, "whole 16-byte beats"),
+        ("pynq-z1", {'"CLOCK_MHZ": 100': '"CLOCK_MHZ": 150'}, "set CLOCK_MHZ to 142 or 166"),
+        ("alveo-u250", {'"CLOCK_MHZ": 250': '"CLOCK_MHZ": 900'}, "cannot give 900 MHz"),
         ("pynq-z1", {"S_AXI_ACP": "S_AXI_HPC0_FPD"}, "can use S_AXI_ACP, S_AXI_HP0"),
         ("pynq-z1", {"0x43C00000": "0xA0000000"}, "from 0x40000000 to 0x7fffffff"),
         ("pynq-z1", {"0x43C00000": "0x43C00100"}, "a multiple of 0x1000"),
@@ -311,10 +316,51 @@ def test_a_design_that_misses_its_clock_gives_no_bitstream(tmp_path, board, outc
         ("alveo-u250", {"xilinx_u250_gen3x16_xdma": ""}, 'needs "vendor_name"'),
     ],
 )
-def test_what_cannot_be_built_is_refused_with_nothing_written(tmp_path, board, changes, complaint):
+def test_what_cannot_be_built_does_not_fit_and_is_not_written(tmp_path, board, changes, complaint):
     mine = edited_board(tmp_path, board, **changes)
     assert complaint in command("board", "project", mine, "-o", tmp_path / "out", status=1)
     assert not (tmp_path / "out").exists()
+
+    assert "It does not fit the mine" in command("config", mine, "--report", tmp_path / "report.json")
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert not report["fits"]
+    assert complaint in f"does not fit the mine ({'; '.join(report['fit_problems'])}"
+    assert vtakit.Config(mine).fit_problems() == report["fit_problems"]
+
+
+@pytest.mark.parametrize("mhz", [166, 167])
+def test_a_clock_that_is_no_whole_number_is_asked_for_exactly(tmp_path, mhz):
+    (tmp_path / "c.json").write_text(json.dumps({"BASE": "pynq-z1", "CLOCK_MHZ": mhz}))
+    project = Project(tmp_path, "pynq-z1", "--config", tmp_path / "c.json")
+    project.make(CLOCK_HZ="166666672")
+    assert project.overlay("/axi/vta-clock", "assigned-clock-rates", "u") == "166667000"
+
+
+def test_a_config_is_judged_against_the_board_that_it_starts_from(tmp_path):
+    keys = {"BASE": "zcu104", "LOG_BLOCK": 4}
+    (tmp_path / "c.json").write_text(json.dumps(keys))
+    assert "it fits the zcu104" in command("config", tmp_path / "c.json")
+    assert "does not fit the pynq-z1" in command("config", tmp_path / "c.json", "--board", "pynq-z1")
+
+    for config in map(vtakit.Config, [keys, tmp_path / "c.json", vtakit.Config("zcu104", log_block=4)]):
+        assert pickle.loads(pickle.dumps(config)).board == "zcu104"
+        assert config.fit_problems() == []
+        assert "bus bits: needs 128, has 64" in config.fit_problems("pynq-z1")
+    with pytest.raises(vtakit.Error, match="starts from no board"):
+        vtakit.Config("extended").fit_problems()
+
+
+def test_a_config_without_a_base_says_where_it_starts(tmp_path):
+    config = tmp_path / "c.json"
+    config.write_text('{"LOG_BLOCK": 3}')
+    model = ROOT / "examples/fashion_mnist/model.onnx"
+    for words in [
+        ["config", config],
+        ["board", "project", "pynq-z1", "--config", config, "-o", tmp_path / "project"],
+        ["compile", model, "--config", config, "-o", tmp_path / "m.vta"],
+        ["run", model, "--config", config, "-i", ROOT / "examples/fashion_mnist/images.npy"],
+    ]:
+        assert command(*words).count("c.json has no BASE, so it starts from classic") == 1
 
 
 def test_other_content_is_replaced_only_on_request_and_the_rest_is_not_touched(tmp_path):

@@ -3,6 +3,8 @@
 set part {{part}}
 set board_part "{{vendor_name}}"
 set clock_mhz {{clock_mhz}}
+# The clock is this PLL's, divided by a whole number.
+set pll_mhz {{pll_mhz}}.0
 set registers {{registers}}
 set dram_port {{port}}
 set dram_bytes {{reach_bytes}}
@@ -62,7 +64,8 @@ source processor.tcl
 # The overlay asks Linux for clock_mhz, so the design must not be timed against a slower clock.
 set made_mhz [expr {[get_property CONFIG.FREQ_HZ [get_bd_pins $ps(clock)]] / 1e6}]
 if {$made_mhz < 0.999 * $clock_mhz} {
-  error "the processing system cannot make $clock_mhz MHz; set CLOCK_MHZ to [expr {round($made_mhz)}]"
+  error "the processing system makes $made_mhz MHz, not $clock_mhz, so its I/O PLL does not run at $pll_mhz MHz;\
+         give its rate as clock.pll_mhz in a copy of the board's file"
 }
 
 create_bd_cell -type module -reference vta vta_0
@@ -102,8 +105,9 @@ report_timing_summary -file timing.txt
 set setup_ns [get_property SLACK [get_timing_paths -setup]]
 set hold_ns [get_property SLACK [get_timing_paths -hold]]
 if {$setup_ns < 0} {
-  set reached_mhz [expr {int(1000 / (1000.0 / $clock_mhz - $setup_ns))}]
-  error "timing fails at $clock_mhz MHz (timing.txt); set CLOCK_MHZ to $reached_mhz or less"
+  set period_ns [expr {1000.0 / $clock_mhz - $setup_ns}]
+  set reached_mhz [expr {int($pll_mhz / ceil($pll_mhz * $period_ns / 1000))}]
+  error "timing fails at $clock_mhz MHz (timing.txt); set CLOCK_MHZ to $reached_mhz"
 }
 if {$hold_ns < 0} {
   error "a hold time fails (timing.txt)"

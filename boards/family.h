@@ -7,11 +7,11 @@
 
 #include "boards/board.h"
 
-namespace vtakit::project {
+namespace vtakit {
 
 struct TemplatedFile {
   std::string name;
-  std::vector<std::string> templates;  // of templates/, which follow each other in the file
+  std::vector<std::string> templates;  // of project/templates/, which follow each other in the file
 };
 
 struct Family {
@@ -23,6 +23,7 @@ struct Family {
   int64_t last_register_address = 0;
   std::string interrupt_controller;  // its label in the vendor's device trees
   int interrupt = 0;                 // as a device tree counts the GIC's shared interrupts
+  BoardClock clock;                  // unless a board's file says otherwise
   std::string bitstream;
   std::vector<TemplatedFile> files;
 };
@@ -32,7 +33,4 @@ const Family& family_of(const Board& board);
 // Fails, naming the key of the board's file, unless the family's scripts can build what it describes.
 void check_connections(const Board& board);
 
-// Fails unless the config fits the board, and its writes are safe on the board's port.
-void check_config(const Board& board, const Config& config);
-
-}  // namespace vtakit::project
+}  // namespace vtakit

@@ -1,4 +1,4 @@
-#include "boards/project/family.h"
+#include "boards/family.h"
 
 #include <algorithm>
 #include <array>
@@ -8,7 +8,7 @@
 #include "support/error.h"
 #include "support/text.h"
 
-namespace vtakit::project {
+namespace vtakit {
 namespace {
 
 std::vector<TemplatedFile> vivado_files(const std::string& chip) {
@@ -54,6 +54,7 @@ const Family& family_of(const Board& board) {
        .last_register_address = 0x7FFF'FFFF,
        .interrupt_controller = "intc",
        .interrupt = 59,  // IRQ_F2P[15]
+       .clock = {.max_mhz = 250, .pll_mhz = 1000},
        .bitstream = "vta.bit.bin",
        .files = vivado_files("zynq")},
       {.ports = {"S_AXI_HPC0_FPD", "S_AXI_HPC1_FPD", "S_AXI_HP0_FPD", "S_AXI_HP1_FPD", "S_AXI_HP2_FPD",
@@ -63,6 +64,7 @@ const Family& family_of(const Board& board) {
        .last_register_address = 0xAFFF'FFFF,
        .interrupt_controller = "gic",
        .interrupt = 104,  // pl_ps_irq1[0]
+       .clock = {.max_mhz = 333, .pll_mhz = 1500},
        .bitstream = "vta.bit.bin",
        .files = vivado_files("zynqmp")},
       {.ports = {"f2h_axi_slave"},
@@ -71,6 +73,7 @@ const Family& family_of(const Board& board) {
        .last_register_address = 0xFF3F'FFFF,
        .interrupt_controller = "intc",
        .interrupt = 40,  // f2h_irq0[0]
+       .clock = {.max_mhz = 275},
        .bitstream = "vta.rbf",
        .files = {{"README.md", {"quartus.md", "uio.md"}},
                  {"Makefile", {"quartus.mk", "overlay.mk"}},
@@ -82,6 +85,7 @@ const Family& family_of(const Board& board) {
                  {"vta.dts", {"cyclone.dts"}},
                  {"vta.dtsi", {"overlay.dtsi"}}}},
       {.address_bits = 64,
+       .clock = {.min_mhz = 60, .max_mhz = 500},
        .bitstream = "vta.xclbin",
        .files = {{"README.md", {"vitis.md"}},
                  {"Makefile", {"vitis.mk"}},
@@ -114,18 +118,4 @@ void check_connections(const Board& board) {
   require_plain("pin", board.oscillator->pin, "_");
 }
 
-void check_config(const Board& board, const Config& config) {
-  const std::vector<std::string> lacking = shortages(config, board);
-  require(lacking.empty(), "the config does not fit the {} ({}); 'vtakit config C --board B' shows its needs",
-          board.name, join(lacking, "; "));
-
-  // A Cortex-A9's ACP can corrupt a cache line that a burst writes with some of its strobes low.
-  const bool has_cortex_a9 = board.family == BoardFamily::kZynq7000 || board.family == BoardFamily::kCycloneV;
-  const int64_t stored_bytes = config.element_bytes(Memory::kOut);
-  require(!has_cortex_a9 || !board.port.coherent || stored_bytes >= config.bus_bytes(),
-          "the {}'s coherent port is safe only for writes of whole {}-byte beats, but this config stores "
-          "elements of {} bytes; raise LOG_BLOCK_OUT or LOG_BATCH, or use a port that is not coherent",
-          board.name, config.bus_bytes(), stored_bytes);
-}
-
-}  // namespace vtakit::project
+}  // namespace vtakit

@@ -1,0 +1,19 @@
+// Whether a config fits a board. Every command that says "fits", and the writer of projects, asks here.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "boards/board.h"
+
+namespace vtakit {
+
+// Why a project for this config cannot be written, or is not expected to build, such as "BRAM36: needs 288,
+// has 140". Empty if it fits.
+std::vector<std::string> fit_problems(const Config& config, const Board& board);
+
+// The rate that a config's CLOCK_MHZ stands for on a board that it fits: 166 and 167 both mean 1000 / 6 on a
+// Zynq.
+double exact_clock_mhz(const Config& config, const Board& board);
+
+}  // namespace vtakit
