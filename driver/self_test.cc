@@ -32,14 +32,14 @@ void step(std::string_view name, const StepPassed& passed, const std::function<s
 }
 
 // A window with room for each of the things that a small program needs.
-class Workbench {
+class TestWindow {
  public:
   enum Area : uint8_t { kProgram, kMicroOps, kInputs, kWeights, kOutputs, kAreaCount };
 
   // Up to this many elements of any memory fit an area.
   static constexpr int64_t kRows = 16;
 
-  explicit Workbench(Device& device)
+  explicit TestWindow(Device& device)
       : device_(device),
         config_(device.config()),
         area_bytes_(std::max<int64_t>({kPageBytes, kRows * config_.element_bytes(Memory::kInp),
@@ -97,67 +97,67 @@ std::string find_config(RegisterPort& port, std::span<const KnownConfig> configs
 }
 
 // The least that needs DRAM.
-std::string check_dma(Workbench& bench) {
+std::string check_dma(TestWindow& window) {
   constexpr std::string_view kRemedy =
       "the port to DRAM must be enabled and clocked, and vtakit,dma-offset and vtakit,axi-prot must suit it";
   try {
-    bench.run({{.opcode = Opcode::kFinish}});
+    window.run({{.opcode = Opcode::kFinish}});
   } catch (const Fault& fault) {
     require(fault.code() != FaultCode::kBusError, "DRAM refuses the accelerator's reads: {}", kRemedy);
     fail("the accelerator did not read the instruction that the host wrote: {}", kCacheRemedy);
   } catch (const Error& error) {
     fail("{}\nDRAM does not answer the accelerator: {}", error.what(), kRemedy);
   }
-  return fmt::format("fetched and ran one instruction in {} cycles", bench.device().cycles().total);
+  return fmt::format("fetched and ran one instruction in {} cycles", window.device().cycles().total);
 }
 
 // Copies through the same addresses again and again, so that both sides' caches hold the last round's bytes.
 // The rounds differ in length, so the counters tell which program the accelerator read.
-std::string check_coherence(Workbench& bench) {
+std::string check_coherence(TestWindow& window) {
   constexpr int kRounds = 8;
   for (int round = 0; round < kRounds; ++round) {
-    const int64_t rows = bench.rows_of(Memory::kAcc) - round % 2;
-    const int64_t size_bytes = rows * bench.config().element_bytes(Memory::kOut);
-    bench.scramble(Workbench::kInputs);
+    const int64_t rows = window.rows_of(Memory::kAcc) - round % 2;
+    const int64_t size_bytes = rows * window.config().element_bytes(Memory::kOut);
+    window.scramble(TestWindow::kInputs);
     try {
-      bench.run({{.opcode = Opcode::kLoad,
-                  .push_next = true,
-                  .transfer = bench.transfer(Memory::kAcc8Bit, Workbench::kInputs, rows)},
-                 {.opcode = Opcode::kStore,
-                  .pop_prev = true,
-                  .transfer = bench.transfer(Memory::kOut, Workbench::kOutputs, rows)},
-                 {.opcode = Opcode::kFinish}});
+      window.run({{.opcode = Opcode::kLoad,
+                   .push_next = true,
+                   .transfer = window.transfer(Memory::kAcc8Bit, TestWindow::kInputs, rows)},
+                  {.opcode = Opcode::kStore,
+                   .pop_prev = true,
+                   .transfer = window.transfer(Memory::kOut, TestWindow::kOutputs, rows)},
+                  {.opcode = Opcode::kFinish}});
     } catch (const Fault& fault) {
       if (fault.code() == FaultCode::kBusError) throw;
       fail("the accelerator did not read the program that the host wrote: {}", kCacheRemedy);
     }
-    require(bench.device().counters().out_store_bytes == size_bytes,
+    require(window.device().counters().out_store_bytes == size_bytes,
             "the accelerator ran an earlier program than the host wrote: {}", kCacheRemedy);
-    require(std::ranges::equal(bench.values(Workbench::kOutputs).first(size_bytes),
-                               bench.values(Workbench::kInputs).first(size_bytes)),
+    require(std::ranges::equal(window.values(TestWindow::kOutputs).first(size_bytes),
+                               window.values(TestWindow::kInputs).first(size_bytes)),
             "the host did not read back the bytes that the accelerator copied: {}", kCacheRemedy);
   }
   return fmt::format("each side saw the other's writes in {} rounds", kRounds);
 }
 
 // Each row of ACC gets its row of INP times every element of WGT, and goes out a byte at a time.
-Program gemm_program(const Workbench& bench, int64_t rows, int64_t weights) {
+Program gemm_program(const TestWindow& window, int64_t rows, int64_t weights) {
   const Loops each_row{.uop_end = 1, .iter_out = rows, .iter_in = 1, .dst_out = 1};
   const Loops products{
       .uop_end = 1, .iter_out = rows, .iter_in = weights, .dst_out = 1, .src_out = 1, .wgt_in = 1};
   Program program{
-      {.opcode = Opcode::kLoad, .transfer = bench.transfer(Memory::kUop, Workbench::kMicroOps, 1)},
+      {.opcode = Opcode::kLoad, .transfer = window.transfer(Memory::kUop, TestWindow::kMicroOps, 1)},
       {.opcode = Opcode::kGemm, .loops = each_row, .reset = true},
-      {.opcode = Opcode::kLoad, .transfer = bench.transfer(Memory::kInp, Workbench::kInputs, rows)},
+      {.opcode = Opcode::kLoad, .transfer = window.transfer(Memory::kInp, TestWindow::kInputs, rows)},
       {.opcode = Opcode::kLoad,
        .push_next = true,
-       .transfer = bench.transfer(Memory::kWgt, Workbench::kWeights, weights)},
+       .transfer = window.transfer(Memory::kWgt, TestWindow::kWeights, weights)},
       {.opcode = Opcode::kGemm, .pop_prev = true, .push_next = true, .loops = products}};
   for (int byte = 0; byte < kSumBytes; ++byte) {
     program.push_back({.opcode = Opcode::kStore,
                        .pop_prev = true,
                        .push_prev = true,
-                       .transfer = bench.transfer(Memory::kOut, Workbench::kOutputs, rows, byte * rows)});
+                       .transfer = window.transfer(Memory::kOut, TestWindow::kOutputs, rows, byte * rows)});
     program.push_back({.opcode = Opcode::kAlu,
                        .pop_next = true,
                        .push_next = byte + 1 < kSumBytes,
@@ -171,50 +171,50 @@ Program gemm_program(const Workbench& bench, int64_t rows, int64_t weights) {
 }
 
 // Sums are numbered in ACC's order.
-int32_t expected_sum(Workbench& bench, int64_t sum, int64_t weights) {
-  const int64_t block_in = bench.config().block_in();
-  const int64_t block_out = bench.config().block_out();
-  const int8_t* const inputs = &bench.values(Workbench::kInputs)[sum / block_out * block_in];
+int32_t expected_sum(TestWindow& window, int64_t sum, int64_t weights) {
+  const int64_t block_in = window.config().block_in();
+  const int64_t block_out = window.config().block_out();
+  const int8_t* const inputs = &window.values(TestWindow::kInputs)[sum / block_out * block_in];
   int32_t total = 0;
   for (int64_t element = 0; element < weights; ++element) {
     const int64_t row = element * block_out + sum % block_out;
-    total = std::inner_product(inputs, inputs + block_in, &bench.values(Workbench::kWeights)[row * block_in],
-                               total);
+    total = std::inner_product(inputs, inputs + block_in,
+                               &window.values(TestWindow::kWeights)[row * block_in], total);
   }
   return total;
 }
 
-int32_t stored_sum(Workbench& bench, int64_t sum, int64_t sums) {
+int32_t stored_sum(TestWindow& window, int64_t sum, int64_t sums) {
   uint32_t bits = 0;
   for (int byte = kSumBytes - 1; byte >= 0; --byte) {
-    bits = bits << 8 | static_cast<uint8_t>(bench.values(Workbench::kOutputs)[byte * sums + sum]);
+    bits = bits << 8 | static_cast<uint8_t>(window.values(TestWindow::kOutputs)[byte * sums + sum]);
   }
   return static_cast<int32_t>(bits);
 }
 
-std::string check_gemm(Workbench& bench) {
-  const int64_t rows = std::min(bench.rows_of(Memory::kInp), bench.rows_of(Memory::kAcc));
-  const int64_t weights = bench.rows_of(Memory::kWgt);
-  bench.scramble(Workbench::kInputs);
-  bench.scramble(Workbench::kWeights);
-  bench.run(gemm_program(bench, rows, weights));
+std::string check_gemm(TestWindow& window) {
+  const int64_t rows = std::min(window.rows_of(Memory::kInp), window.rows_of(Memory::kAcc));
+  const int64_t weights = window.rows_of(Memory::kWgt);
+  window.scramble(TestWindow::kInputs);
+  window.scramble(TestWindow::kWeights);
+  window.run(gemm_program(window, rows, weights));
 
-  const int64_t sums = rows * bench.config().batch() * bench.config().block_out();
+  const int64_t sums = rows * window.config().batch() * window.config().block_out();
   for (int64_t sum = 0; sum < sums; ++sum) {
-    const int32_t actual = stored_sum(bench, sum, sums);
-    const int32_t expected = expected_sum(bench, sum, weights);
+    const int32_t actual = stored_sum(window, sum, sums);
+    const int32_t expected = expected_sum(window, sum, weights);
     require(actual == expected,
             "sum {} is {}, and should be {}, though copies work: check that the design met timing, and that "
             "its clock is no faster than it was built for",
             sum, actual, expected);
   }
   return fmt::format("{} sums of {} products are right, after {} cycles", with_commas(sums),
-                     weights * bench.config().block_in(), with_commas(bench.device().cycles().total));
+                     weights * window.config().block_in(), with_commas(window.device().cycles().total));
 }
 
-void test_data(Workbench& bench, const StepPassed& passed) {
-  step("coherence", passed, [&] { return check_coherence(bench); });
-  step("GEMM", passed, [&] { return check_gemm(bench); });
+void test_data(TestWindow& window, const StepPassed& passed) {
+  step("coherence", passed, [&] { return check_coherence(window); });
+  step("GEMM", passed, [&] { return check_gemm(window); });
 }
 
 }  // namespace
@@ -244,20 +244,20 @@ void test_board(const std::function<std::unique_ptr<Platform>()>& open, std::spa
     device = open_platform_device(config, std::move(opened));
     return "no burst is left waiting";
   });
-  std::optional<Workbench> bench;
+  std::optional<TestWindow> window;
   step("memory", passed, [&] {
-    bench.emplace(*device);
+    window.emplace(*device);
     return platform.memory().description;
   });
-  step("DMA", passed, [&] { return check_dma(*bench); });
+  step("DMA", passed, [&] { return check_dma(*window); });
   step("interrupt", passed,
        [&] { return platform.check_interrupt() ? "arrives" : "unused: the driver polls"; });
-  test_data(*bench, passed);
+  test_data(*window, passed);
 }
 
 void test_device(Device& device, const StepPassed& passed) {
-  Workbench bench(device);
-  test_data(bench, passed);
+  TestWindow window(device);
+  test_data(window, passed);
 }
 
 }  // namespace vtakit

@@ -39,7 +39,7 @@ constexpr Logic kOverwritePerLane{16, 0};
 // Up to this depth a memory is cheaper in LUTs.
 constexpr int kDeepestLutRam = 64;
 
-class Tally {
+class ResourceSum {
  public:
   void add(const Logic& cost, double count) {
     luts_ += cost.luts * count;
@@ -73,18 +73,18 @@ class Tally {
   double block_rams_ = 0;
 };
 
-void add_memories(const Config& config, Tally& tally) {
+void add_memories(const Config& config, ResourceSum& sum) {
   using enum Memory;
   for (const Memory memory : {kUop, kWgt, kInp, kAcc, kOut}) {
     const int banks = 1 << log_banks(config, memory);
     const int64_t bits =
         memory == kUop ? micro_op_layout(config).total_bits() : 8 * config.element_bytes(memory);
-    tally.add_memory(bits, config.depth(memory) / banks, banks);
-    if (banks > 1) tally.add(kPerBankedBit, bits * banks * (banks + 1));
+    sum.add_memory(bits, config.depth(memory) / banks, banks);
+    if (banks > 1) sum.add(kPerBankedBit, bits * banks * (banks + 1));
   }
   constexpr int kIndexBits = 32;
-  tally.add_memory(8 * Encoding(config).instruction_bytes() + kIndexBits, config.insn_queue_depth(),
-                   kUnitCount);
+  sum.add_memory(8 * Encoding(config).instruction_bytes() + kIndexBits, config.insn_queue_depth(),
+                 kUnitCount);
 }
 
 }  // namespace
@@ -96,24 +96,24 @@ Resources estimate_resources(const Config& config) {
   const int groups = 1 << config.log_block_in / 2;  // as in vta_pkg.sv
   const Extensions& on = config.extensions;
 
-  Tally tally;
-  add_memories(config, tally);
-  tally.add(kControl, 1);
-  tally.add(kPerBusBit, 8 * config.bus_bytes());
-  tally.add(kPerProduct, config.macs_per_step());
-  tally.add(kPerPartialSum, lanes * (groups + 1));
-  tally.add(kPerOperand, weights + inputs);
-  tally.add(kPerLane, lanes);
+  ResourceSum sum;
+  add_memories(config, sum);
+  sum.add(kControl, 1);
+  sum.add(kPerBusBit, 8 * config.bus_bytes());
+  sum.add(kPerProduct, config.macs_per_step());
+  sum.add(kPerPartialSum, lanes * (groups + 1));
+  sum.add(kPerOperand, weights + inputs);
+  sum.add(kPerLane, lanes);
   int64_t dsps = config.macs_per_step() / 2;
   for (const AluOperation& operation : kAluOperations) {
     if (!operation.exists_with(on)) continue;
-    tally.add({1.0 * operation.cost.luts, 1.0 * operation.cost.flip_flops}, lanes);
+    sum.add({1.0 * operation.cost.luts, 1.0 * operation.cost.flip_flops}, lanes);
     dsps += int64_t{operation.cost.dsps} * lanes;
   }
-  if (on.depthwise) tally.add(kDepthwisePerWeight, weights);
-  if (on.pad_value) tally.add(kPadValuePerInput, inputs);
-  if (on.overwrite) tally.add(kOverwritePerLane, lanes);
-  return tally.total(dsps);
+  if (on.depthwise) sum.add(kDepthwisePerWeight, weights);
+  if (on.pad_value) sum.add(kPadValuePerInput, inputs);
+  if (on.overwrite) sum.add(kOverwritePerLane, lanes);
+  return sum.total(dsps);
 }
 
 }  // namespace vtakit

@@ -33,7 +33,7 @@ module vta_issue
 
   assign advance = queued && (!holding_q || retire);
 
-  vta_tally #(
+  vta_semaphore #(
       .Limit(1 << LogInsnQueueDepth)
   ) u_queued (
       .clk_i,

@@ -42,7 +42,7 @@ module vta_modules
   assign tokens[UnitStore].can_push.next = 1'b0;
 
   for (genvar unit = 0; unit + 1 < Units; unit++) begin : g_tokens
-    vta_tally #(
+    vta_semaphore #(
         .Limit(1 << LogTokenQueueDepth)
     ) u_forward (
         .clk_i,
@@ -53,7 +53,7 @@ module vta_modules
         .room_o(tokens[unit].can_push.next)
     );
 
-    vta_tally #(
+    vta_semaphore #(
         .Limit(1 << LogTokenQueueDepth)
     ) u_backward (
         .clk_i,

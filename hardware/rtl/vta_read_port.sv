@@ -84,7 +84,7 @@ module vta_read_port
   logic [Readers-1:0] unused_room;
 
   for (genvar each = 0; each < Readers; each++) begin : g_in_flight
-    vta_tally #(
+    vta_semaphore #(
         .Limit(MaxOutstandingBursts)
     ) u_bursts (
         .clk_i,

@@ -101,7 +101,7 @@ module vta_write_port
     end
   end
 
-  vta_tally #(
+  vta_semaphore #(
       .Limit(MaxOutstandingBursts)
   ) u_unanswered (
       .clk_i,

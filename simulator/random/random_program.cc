@@ -9,7 +9,7 @@
 #include "hardware/isa/microarchitecture.h"
 #include "simulator/random/random_loops.h"
 #include "simulator/random/random_operands.h"
-#include "simulator/random/token_weaver.h"
+#include "simulator/random/token_inserter.h"
 #include "support/integers.h"
 
 namespace vtakit {
@@ -29,7 +29,7 @@ struct Range {
 class Generator {
  public:
   Generator(const Config& config, uint64_t seed)
-      : config_(config), encoding_(config), dice_(seed), weaver_(config, dice_) {
+      : config_(config), encoding_(config), dice_(seed), tokens_(config, dice_) {
     for (const Memory memory : {Memory::kUop, Memory::kWgt, Memory::kInp, Memory::kAcc, Memory::kTable}) {
       defined_[memory].resize(config.depth(memory));
     }
@@ -50,8 +50,8 @@ class Generator {
   }
 
   RandomProgram finish() {
-    weaver_.append({.opcode = Opcode::kFinish}, {});
-    RandomProgram program{.instructions = weaver_.program()};
+    tokens_.append({.opcode = Opcode::kFinish}, {});
+    RandomProgram program{.instructions = tokens_.program()};
     const Bytes encoded = encoding_.encode(program.instructions);
     program.program_address = allocate(std::ssize(encoded), encoding_.instruction_bytes());
     std::ranges::copy(encoded, window_.begin() + program.program_address);
@@ -115,14 +115,14 @@ class Generator {
     return transfer;
   }
 
-  // Returns the row after the last that it touches.
+  // Returns the row after the last that it accesses.
   int64_t append_transfer(Opcode opcode, Transfer transfer, int64_t address) {
     const int64_t element_bytes = config_.element_bytes(transfer.memory);
     const Memory buffer = buffer_of(transfer.memory);
     const int64_t end = transfer.sram_base + transfer.padded_elements();
     const bool loads = opcode == Opcode::kLoad;
     transfer.dram_base = address / element_bytes;
-    weaver_.append({.opcode = opcode, .transfer = transfer},
+    tokens_.append({.opcode = opcode, .transfer = transfer},
                    {{buffer, transfer.sram_base, end, loads},
                     {Memory::kOut, address, address + transfer.dram_elements() * element_bytes, !loads}});
     std::fill(defined_[buffer].begin() + transfer.sram_base, defined_[buffer].begin() + end, true);
@@ -247,31 +247,31 @@ class Generator {
     }
     instruction.loops = nest.loops;
 
-    std::vector<Touch> touches{{Memory::kAcc, dst, dst + extent.dst, true}};
-    if (source_rows(instruction) > 0) touches.push_back({src_buffer, src, src + extent.src, false});
+    std::vector<Access> accesses{{Memory::kAcc, dst, dst + extent.dst, true}};
+    if (source_rows(instruction) > 0) accesses.push_back({src_buffer, src, src + extent.src, false});
     if (instruction.opcode == Opcode::kAlu) {
       instruction.loops.wgt_out = instruction.loops.wgt_in = 0;
       if (reads_table(instruction))
-        touches.push_back({Memory::kTable, 0, config_.depth(Memory::kTable), false});
+        accesses.push_back({Memory::kTable, 0, config_.depth(Memory::kTable), false});
     } else if (instruction.depthwise) {
       const Range rows{wgt / config_.block_in(), ceil_div(wgt + extent.wgt, config_.block_in())};
       const int64_t start = choose_base(Memory::kWgt, rows.end);
       instruction.loops.wgt_out = start;
-      touches.push_back({Memory::kWgt, start + rows.begin, start + rows.end, false});
+      accesses.push_back({Memory::kWgt, start + rows.begin, start + rows.end, false});
     } else if (!instruction.reset) {
-      touches.push_back({Memory::kWgt, wgt, wgt + extent.wgt, false});
+      accesses.push_back({Memory::kWgt, wgt, wgt + extent.wgt, false});
     }
-    append_loops(instruction, nest.micro_ops, touches);
+    append_loops(instruction, nest.micro_ops, accesses);
     return {dst, dst + extent.dst};
   }
 
   void append_loops(Instruction instruction, const std::vector<MicroOp>& micro_ops,
-                    const std::vector<Touch>& touches) {
+                    const std::vector<Access>& accesses) {
     // Loaded first, the micro-ops let the instruction follow the LOAD of an operand directly.
     instruction.loops.uop_begin = load_micro_ops(micro_ops);
     instruction.loops.uop_end = instruction.loops.uop_begin + std::ssize(micro_ops);
-    for (const Touch& touch : touches) provide(touch.memory, {touch.begin, touch.end});
-    weaver_.append(instruction, touches);
+    for (const Access& access : accesses) provide(access.memory, {access.begin, access.end});
+    tokens_.append(instruction, accesses);
 
     // A second pass over the same rows, with nothing between, meets the first one's pipeline.
     if (!dice_.one_in(3)) return;
@@ -282,19 +282,19 @@ class Generator {
       follower.operation = dice_.pick({AluOp::kShr, AluOp::kAdd, AluOp::kMul});
       follower.imm = dice_.between(1, 24);
     }
-    weaver_.append(follower, touches);
+    tokens_.append(follower, accesses);
   }
 
   void add_setting() {
     if (config_.extensions.pad_value && dice_.one_in(2)) {
-      weaver_.append(
+      tokens_.append(
           {.opcode = Opcode::kSet, .setting = Setting::kPadValue, .values = {dice_.between(-300, 300), 0}},
           {});
     } else if (config_.extensions.requantize) {
       const int64_t reach = dice_.pick<int64_t>({128, 128, 1 << 15, INT32_MAX});
       std::array values{dice_.between(-reach, reach / 8), dice_.between(-reach / 8, reach)};
       if (dice_.one_in(6)) values = {INT32_MIN, INT32_MAX};
-      weaver_.append({.opcode = Opcode::kSet, .setting = Setting::kClamp, .values = values}, {});
+      tokens_.append({.opcode = Opcode::kSet, .setting = Setting::kClamp, .values = values}, {});
     }
   }
 
@@ -310,13 +310,13 @@ class Generator {
       instruction.loops = {0, 1, 3, 3, last, last};
       instruction.loops.*dice_.pick({&Loops::uop_end, &Loops::iter_out, &Loops::iter_in}) = 0;
     }
-    weaver_.append(instruction, {});
+    tokens_.append(instruction, {});
   }
 
   const Config& config_;
   Encoding encoding_;
   Dice dice_;
-  TokenWeaver weaver_;
+  TokenInserter tokens_;
   Bytes window_;
   std::map<Memory, std::vector<bool>> defined_;
   std::vector<Range> loaded_;  // DRAM bytes

@@ -71,7 +71,7 @@ class InstructionQueue {
 };
 
 // Gives each cycle to the first cause that claims it.
-class Ledger {
+class CycleAccount {
  public:
   void busy_until(int64_t cycle) { cycles_.busy += claim(cycle); }
   void stalled_until(int64_t cycle, Stall cause) { cycles_.stalled(cause) += claim(cycle); }

@@ -47,7 +47,7 @@ struct Module {
   Phase phase = Phase::kWaiting;
   int64_t issued = 0;   // the cycle after the current instruction's last burst or step was issued
   int64_t drained = 0;  // the first cycle in which nothing that it issued is in flight
-  Ledger ledger;
+  CycleAccount account;
 };
 
 // Raises `cycle` to `earliest`, if that is known.
@@ -90,12 +90,12 @@ class Machine {
     Cycles cycles{.total = std::max(next_dispatch_, fetch_.drained)};
     for (const Module* module : {&load_, &compute_, &store_}) {
       if (!module->queue.empty()) raise_deadlock();
-      cycles.total = std::max(cycles.total, module->ledger.claimed());
+      cycles.total = std::max(cycles.total, module->account.claimed());
     }
     cycles.total += kIdleToDone;
     for (Module* module : {&load_, &compute_, &store_}) {
-      module->ledger.stalled_until(cycles.total, Stall::kInstruction);
-      cycles.units[static_cast<int>(module->unit)] = module->ledger.cycles();
+      module->account.stalled_until(cycles.total, Stall::kInstruction);
+      cycles.units[static_cast<int>(module->unit)] = module->account.cycles();
     }
     std::ranges::transform(tokens_, state_.spare_tokens.begin(), &TokenQueue::spare);
     return cycles;
@@ -227,10 +227,10 @@ class Machine {
     const int64_t cycle = std::max(has_both, earliest_start(module, instruction));
     if (instruction.pop_prev) module.from_prev->pop(cycle);
     if (instruction.pop_next) module.from_next->pop(cycle);
-    module.ledger.stalled_until(arrival, Stall::kInstruction);
-    module.ledger.stalled_until(has_prev, Stall::kPrevToken);
-    module.ledger.stalled_until(has_both, Stall::kNextToken);
-    module.ledger.busy_until(cycle + 1);
+    module.account.stalled_until(arrival, Stall::kInstruction);
+    module.account.stalled_until(has_prev, Stall::kPrevToken);
+    module.account.stalled_until(has_both, Stall::kNextToken);
+    module.account.busy_until(cycle + 1);
     if (options_.spans != nullptr) (*options_.spans)[module.queue.head_index()].start = cycle;
 
     module.phase = Module::Phase::kRetiring;
@@ -281,7 +281,7 @@ class Machine {
     module.phase = Module::Phase::kRetiring;
     module.issued = issued;
     module.drained = std::max({module.drained, module.reader.drained, issued});
-    if (module.unit == Unit::kCompute) module.ledger.stalled_until(module.drained, Stall::kMemory);
+    if (module.unit == Unit::kCompute) module.account.stalled_until(module.drained, Stall::kMemory);
   }
 
   void run_store(int64_t start) {
@@ -302,7 +302,7 @@ class Machine {
     const int64_t cycles = alu_.issue_cycles(instruction, micro_ops_.read(instruction.loops));
     compute_.issued = std::max({start + kStartToStep, gemm_drained_, alu_drained_}) + cycles;
     compute_.drained = alu_drained_ = compute_.issued - 1 + alu_latency(instruction.operation);
-    compute_.ledger.reassign(cycles - instruction.loops.steps(), Stall::kOperands);
+    compute_.account.reassign(cycles - instruction.loops.steps(), Stall::kOperands);
   }
 
   // A token vouches for finished work, so giving one waits for the module to drain. Compute's token to load
@@ -316,10 +316,11 @@ class Machine {
 
     if (instruction.push_prev) module.to_prev->push(cycle);
     if (instruction.push_next) module.to_next->push(cycle);
-    module.ledger.busy_until(done);
-    module.ledger.stalled_until(cycle, Stall::kFullTokenQueue);
-    module.ledger.busy_until(cycle + 1);
-    if (options_.spans != nullptr) (*options_.spans)[module.queue.head_index()].end = module.ledger.claimed();
+    module.account.busy_until(done);
+    module.account.stalled_until(cycle, Stall::kFullTokenQueue);
+    module.account.busy_until(cycle + 1);
+    if (options_.spans != nullptr)
+      (*options_.spans)[module.queue.head_index()].end = module.account.claimed();
     module.queue.retire(cycle);
     module.phase = Module::Phase::kWaiting;
     return true;

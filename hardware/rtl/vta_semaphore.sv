@@ -1,5 +1,5 @@
-// Counts things that come and go, from none up to Limit. Tokens carry no data, so this is also their queue.
-module vta_tally #(
+// A counting semaphore, from none up to Limit. Tokens carry no data, so this is also their queue.
+module vta_semaphore #(
     parameter int Limit = 1
 ) (
     input  logic clk_i,
@@ -9,12 +9,12 @@ module vta_tally #(
     output logic any_o,
     output logic room_o
 );
-  typedef logic [$clog2(Limit):0] tally_t;
+  typedef logic [$clog2(Limit):0] count_t;
 
-  tally_t count_q;
+  count_t count_q;
 
   assign any_o  = count_q != '0;
-  assign room_o = count_q != tally_t'(Limit);
+  assign room_o = count_q != count_t'(Limit);
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni) count_q <= '0;

@@ -1,4 +1,4 @@
-#include "simulator/random/token_weaver.h"
+#include "simulator/random/token_inserter.h"
 
 #include <algorithm>
 
@@ -10,7 +10,7 @@ constexpr std::array kUnits{Unit::kLoad, Unit::kCompute, Unit::kStore};
 
 constexpr int at(Unit unit) { return static_cast<int>(unit); }
 
-bool conflict(const Touch& a, const Touch& b) {
+bool conflict(const Access& a, const Access& b) {
   return a.memory == b.memory && (a.writes || b.writes) && a.begin < b.end && b.begin < a.end;
 }
 
@@ -21,40 +21,40 @@ Instruction no_operation(Unit unit) {
           .transfer = {.memory = unit == Unit::kLoad ? Memory::kInp : Memory::kUop}};
 }
 
-void TokenWeaver::append(const Instruction& instruction, std::vector<Touch> touches) {
-  Clock needed = conflicts_of(touches);
+void TokenInserter::append(const Instruction& instruction, std::vector<Access> accesses) {
+  Clock needed = conflicts_of(accesses);
   if (dice_.one_in(10)) {
     const Unit needless = kUnits[dice_.below(kUnitCount)];
     needed[at(needless)] = clock_of(needless)[at(needless)];
   }
-  append_after(instruction, std::move(touches), needed);
+  append_after(instruction, std::move(accesses), needed);
 }
 
-std::vector<Instruction> TokenWeaver::program() const {
+std::vector<Instruction> TokenInserter::program() const {
   std::vector<Instruction> program;
   for (const Entry& entry : entries_) program.push_back(entry.instruction);
   return program;
 }
 
-TokenWeaver::Clock TokenWeaver::clock_of(Unit unit) const {
+TokenInserter::Clock TokenInserter::clock_of(Unit unit) const {
   for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
     if (unit_of(entry->instruction) == unit) return entry->clock;
   }
   return {kNobody, kNobody, kNobody};
 }
 
-TokenWeaver::Clock TokenWeaver::conflicts_of(const std::vector<Touch>& touches) const {
+TokenInserter::Clock TokenInserter::conflicts_of(const std::vector<Access>& accesses) const {
   Clock latest{kNobody, kNobody, kNobody};
   for (int64_t index = 0; index < std::ssize(entries_); ++index) {
-    const std::vector<Touch>& earlier = entries_[index].touches;
-    if (std::ranges::find_first_of(earlier, touches, conflict) != earlier.end()) {
+    const std::vector<Access>& earlier = entries_[index].accesses;
+    if (std::ranges::find_first_of(earlier, accesses, conflict) != earlier.end()) {
       latest[at(unit_of(entries_[index].instruction))] = index;
     }
   }
   return latest;
 }
 
-void TokenWeaver::append_after(Instruction instruction, std::vector<Touch> touches, Clock needed) {
+void TokenInserter::append_after(Instruction instruction, std::vector<Access> accesses, Clock needed) {
   const Unit unit = unit_of(instruction);
   Clock clock = clock_of(unit);
 
@@ -78,11 +78,11 @@ void TokenWeaver::append_after(Instruction instruction, std::vector<Touch> touch
   }
   clock[at(unit)] = std::ssize(entries_);
   for (const Unit from : givers) poppers_[at(from)][at(unit)].push_back(std::ssize(entries_));
-  entries_.push_back({instruction, std::move(touches), clock});
+  entries_.push_back({instruction, std::move(accesses), clock});
 }
 
 // The first instruction of `from`, from `earliest` on, that finds room in the queue. It may have to be added.
-int64_t TokenWeaver::choose_pusher(Unit from, Unit to, int64_t earliest) {
+int64_t TokenInserter::choose_pusher(Unit from, Unit to, int64_t earliest) {
   const std::vector<int64_t>& poppers = poppers_[at(from)][at(to)];
   if (std::ssize(poppers) >= token_depth_) earliest = std::max(earliest, *(poppers.end() - token_depth_));
   for (int64_t index = earliest; index < std::ssize(entries_); ++index) {

@@ -13,7 +13,7 @@
 namespace vtakit::random_programs {
 
 // Rows `begin` to `end - 1` of a buffer; for Memory::kOut, bytes of DRAM.
-struct Touch {
+struct Access {
   Memory memory;
   int64_t begin;
   int64_t end;
@@ -23,13 +23,13 @@ struct Touch {
 // An instruction that only moves tokens.
 Instruction no_operation(Unit unit);
 
-class TokenWeaver {
+class TokenInserter {
  public:
-  TokenWeaver(const Config& config, Dice& dice) : token_depth_(config.token_queue_depth()), dice_(dice) {}
+  TokenInserter(const Config& config, Dice& dice) : token_depth_(config.token_queue_depth()), dice_(dice) {}
 
   // Orders the instruction after every earlier one that it conflicts with. Each token is given before it is
   // taken in program order, and no queue overflows in that order, so no depth of queues can deadlock.
-  void append(const Instruction& instruction, std::vector<Touch> touches);
+  void append(const Instruction& instruction, std::vector<Access> accesses);
 
   std::vector<Instruction> program() const;
 
@@ -39,13 +39,13 @@ class TokenWeaver {
 
   struct Entry {
     Instruction instruction;
-    std::vector<Touch> touches;
+    std::vector<Access> accesses;
     Clock clock;
   };
 
   Clock clock_of(Unit unit) const;
-  Clock conflicts_of(const std::vector<Touch>& touches) const;
-  void append_after(Instruction instruction, std::vector<Touch> touches, Clock needed);
+  Clock conflicts_of(const std::vector<Access>& accesses) const;
+  void append_after(Instruction instruction, std::vector<Access> accesses, Clock needed);
   int64_t choose_pusher(Unit from, Unit to, int64_t earliest);
 
   int64_t token_depth_;
