@@ -1,5 +1,6 @@
 // Modules compiled here run under qemu-user, with the behavioural simulator as the device.
 #include "support/byte_reader.h"
+#include "support/environment.h"
 #include "support/files.h"
 #include "support/process.h"
 #include "tests/testing/fixtures.h"
@@ -19,7 +20,9 @@ struct Processor {
 class Arm : public testing::TestWithParam<Processor> {
  protected:
   void SetUp() override {
-    if (!fs::exists(runner_)) GTEST_SKIP() << "no cross compiler or no qemu for " << GetParam().target;
+    if (fs::exists(runner_)) return;
+    ASSERT_NE(variable_or("CI", ""), "true") << runner_ << " was not built";
+    GTEST_SKIP() << "no cross compiler or no qemu for " << GetParam().target;
   }
 
   double error_of_model(const std::string& name) const {

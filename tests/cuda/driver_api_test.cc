@@ -1,6 +1,7 @@
 // Holds the runtime's own declarations against NVIDIA's header.
 #include "gpu_fixture.h"
 #include "runtime/cuda/cuda_driver.h"
+#include "support/environment.h"
 
 #ifdef VTAKIT_CUDA_HEADER
 #include <cuda.h>
@@ -82,7 +83,10 @@ TEST_F(DriverApi, EveryConstantIsCudaHs) {
 
 #else
 
-TEST_F(DriverApi, MatchesCudaH) { GTEST_SKIP() << "there is no cuda.h"; }
+TEST_F(DriverApi, MatchesCudaH) {
+  ASSERT_NE(variable_or("CI", ""), "true") << "there is no cuda.h";
+  GTEST_SKIP() << "there is no cuda.h";
+}
 
 #endif
 

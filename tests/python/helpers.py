@@ -14,9 +14,15 @@ ROOT = Path(__file__).resolve().parents[2]
 SHARED = Path(os.environ.get("VTAKIT_SHARED", ROOT.parent / "shared"))
 PROGRAM = os.environ.get("VTAKIT", ROOT / "build/bin/vtakit")
 
-needs_shared = pytest.mark.skipif(
-    not SHARED.exists() and os.environ.get("CI") != "true", reason=f"{SHARED} is absent"
-)
+
+def needs(path):
+    """Skips a test where `path` is absent. CI has everything, so there the test fails instead."""
+    return pytest.mark.skipif(
+        not path.exists() and os.environ.get("CI") != "true", reason=f"{path} is absent"
+    )
+
+
+needs_shared = needs(SHARED)
 
 
 def command(*words, status=0):

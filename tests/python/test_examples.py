@@ -8,11 +8,21 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT, accelerated_share
+from helpers import ROOT, accelerated_share, needs
 
 import vtakit
 
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
+
+# PyPI's PyTorch brings about 3 GB of CUDA's libraries, so the example runs on Debian's. That is 1.13,
+# whose only exporter is the one that `dynamo=False` asks later releases for.
+DEBIAN_PYTORCH = Path("/usr/lib/python3/dist-packages/torch")
+RUN_ON_DEBIAN_PYTORCH = """
+import runpy, sys, torch
+export = torch.onnx.export
+torch.onnx.export = lambda *arguments, dynamo: export(*arguments)
+runpy.run_path(sys.argv[1], run_name="__main__")
+"""
 
 
 def run_example(script, *arguments):
@@ -37,16 +47,17 @@ def test_the_unet_keeps_its_accuracy_on_the_accelerator():
     assert "100.0% on the accelerator" in text
 
 
+@needs(DEBIAN_PYTORCH)
 def test_the_pytorch_network_keeps_its_accuracy_on_the_accelerator():
-    pytest.importorskip("torch")
-    text = run_example("pytorch/from_pytorch.py")
+    example = ROOT / "examples/pytorch/from_pytorch.py"
+    text = subprocess.check_output(["/usr/bin/python3", "-c", RUN_ON_DEBIAN_PYTORCH, example], text=True)
     in_float, in_int8 = accuracies(text)
     assert in_float > 60
     assert in_int8 >= in_float - 2
     assert "100.0% on the accelerator" in text
 
 
-@pytest.mark.skipif(not FASHION_MNIST.exists(), reason="Debian's dataset-fashion-mnist is absent")
+@needs(FASHION_MNIST)
 def test_the_fashion_model_loses_under_a_point_on_the_whole_test_set():
     def read(name, header_bytes):
         return np.frombuffer(

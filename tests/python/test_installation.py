@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import PROGRAM, ROOT
+from helpers import PROGRAM, ROOT, needs
 
 import vtakit
 
@@ -84,13 +84,13 @@ def test_boards_are_listed_and_get_a_project(prefix, tmp_path):
     assert next(tmp_path.rglob("vta_top.sv")).read_text() == (ROOT / "hardware/rtl/vta_top.sv").read_text()
 
 
-@pytest.mark.skipif(not (BUILD / "lib/libvtakit_xrt.so").exists(), reason="built without XRT")
+@needs(BUILD / "lib/libvtakit_xrt.so")
 def test_the_xrt_plugin_is_found(prefix):
     printed = run(prefix / "bin/vtakit", "board", "selftest", "--device", "xrt:missing.xclbin", status=1)
     assert "cannot read missing.xclbin" in printed
 
 
-@pytest.mark.skipif(not (BUILD / "armv7/bin/vtakit-run").exists(), reason="no cross compiler")
+@needs(BUILD / "armv7/bin/vtakit-run")
 def test_a_boards_runner_is_found(prefix, tmp_path):
     example = prefix / "share/vtakit/examples/fashion_mnist"
     # A test double of ssh, which is started only once there is a runner to send.

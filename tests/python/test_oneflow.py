@@ -1,6 +1,9 @@
 """Graphs that OneFlow saved, against its own outputs. tests/oneflow/make_fixtures.py wrote both."""
 
+import shutil
+import sys
 import tarfile
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -95,6 +98,27 @@ def test_a_damaged_folder_is_refused_with_the_cause(unpack, file, damage, messag
 def test_a_folder_without_a_graph_is_refused(tmp_path):
     with pytest.raises(vtakit.Error, match="a folder without model.mlir"):
         vtakit.Model(tmp_path)
+
+
+def test_a_live_graph_is_read_from_what_it_saves(unpack, monkeypatch):
+    """With a test double for OneFlow, whose only wheels are for an older Python than CI's."""
+    folder = unpack("alexnet")
+
+    class Graph:
+        is_compiled = False
+
+    double = SimpleNamespace(
+        nn=SimpleNamespace(Graph=Graph), save=lambda _, path: shutil.copytree(folder / "model", path)
+    )
+    monkeypatch.setitem(sys.modules, "oneflow", double)
+    graph = Graph()
+    with pytest.raises(vtakit.Error, match="wrap the module"):
+        vtakit.from_oneflow(object())
+    with pytest.raises(vtakit.Error, match="call it once"):
+        vtakit.from_oneflow(graph)
+    graph.is_compiled = True
+    result = vtakit.run(vtakit.from_oneflow(graph), folder / "input_0.npy", device="cpu")
+    assert relative_error(result.outputs[0], np.load(folder / "expected_0.npy")) < 0.001
 
 
 def test_a_live_graph_matches_oneflow():
