@@ -24,7 +24,8 @@ int64_t alignment_of(const Config& config) {
 
 // From the first byte that a transfer touches to its last, as far as they lie in the window.
 Range range_of(const Config& config, const Transfer& transfer, int64_t window_bytes) {
-  if (transfer.x_size == 0 || transfer.y_size == 0 || transfer.memory > Memory::kTable) return {};
+  if (transfer.x_size == 0 || transfer.y_size == 0 || !is_known(transfer.memory, config.extensions))
+    return {};
   const int64_t element_bytes = config.element_bytes(transfer.memory);
   const int64_t end = transfer.dram_base + transfer.dram_elements();
   return {std::min(transfer.dram_base * element_bytes, window_bytes),

@@ -13,12 +13,13 @@ namespace {
 
 using Fields = std::map<std::string, int64_t>;
 
-// `operation` comes apart from the fields, since it decides which they are.
-Bytes encode_instruction(const Config& config, Opcode opcode, const Fields& fields, AluOp operation) {
+// `operation` and `memory` come apart from the fields, since they decide which those are.
+Bytes encode_instruction(const Config& config, Opcode opcode, const Fields& fields, AluOp operation,
+                         Memory memory) {
   const Encoding encoding(config);
-  Instruction instruction{.opcode = opcode, .operation = operation};
+  Instruction instruction{.opcode = opcode, .transfer = {.memory = memory}, .operation = operation};
   for (const auto& [name, value] : fields) {
-    const Field& field = encoding.field(opcode, name, operation);
+    const Field& field = encoding.field(opcode, name, operation, memory);
     require(value >= field.min_value() && value <= field.max_value(),
             "{}: {} is {}, and must be from {} to {}", name_of(opcode), name, value, field.min_value(),
             field.max_value());
@@ -95,8 +96,8 @@ void bind_hardware(nb::module_& module) {
              [](const std::string& text) { return to_pair(resolve_config_keys(parse_json(text))); });
 
   module.def("encode_instruction",
-             [](const Config& config, Opcode opcode, const Fields& fields, AluOp operation) {
-               return to_bytes(encode_instruction(config, opcode, fields, operation));
+             [](const Config& config, Opcode opcode, const Fields& fields, AluOp operation, Memory memory) {
+               return to_bytes(encode_instruction(config, opcode, fields, operation, memory));
              });
   module.def("encode_micro_ops",
              [](const Config& config, const std::vector<std::array<int32_t, 3>>& indices) {

@@ -9,7 +9,7 @@ void add_transfer(const Config& config, const Instruction& instruction, Events& 
   const Transfer& transfer = instruction.transfer;
   const int64_t bytes_in_dram = config.element_bytes(transfer.memory);
   const int64_t bytes_on_chip =
-      transfer.memory == Memory::kAcc8Bit ? config.element_bytes(Memory::kAcc) : bytes_in_dram;
+      is_stored(transfer.memory) ? bytes_in_dram : config.element_bytes(buffer_of(transfer.memory));
   (instruction.opcode == Opcode::kLoad ? events.dram_read_bytes : events.dram_write_bytes) +=
       transfer.y_size * transfer.x_size * bytes_in_dram;
   events.buffer_bytes += transfer.padded_height() * transfer.padded_width() * bytes_on_chip;

@@ -56,8 +56,7 @@ void measure_buffers(const Config& config, std::span<const Instruction> instruct
   for (const Instruction& instruction : instructions) {
     const Transfer& transfer = instruction.transfer;
     const int64_t elements = transfer.padded_height() * transfer.padded_width();
-    const bool is_in_acc = transfer.memory == Memory::kOut || transfer.memory == Memory::kAcc8Bit;
-    const auto* buffer = std::ranges::find(kProfiledBuffers, is_in_acc ? Memory::kAcc : transfer.memory);
+    const auto* buffer = std::ranges::find(kProfiledBuffers, buffer_of(transfer.memory));
     if (elements == 0 || buffer == kProfiledBuffers.end()) continue;
     double& use = profile.buffer_use[buffer - kProfiledBuffers.begin()];
     use = std::max(use, static_cast<double>(transfer.sram_base + elements) / config.depth(*buffer));

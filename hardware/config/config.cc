@@ -10,6 +10,7 @@
 #include "hardware/isa/isa.h"
 #include "support/error.h"
 #include "support/formats/json_input.h"
+#include "support/integers.h"
 #include "support/text.h"
 
 namespace vtakit {
@@ -57,7 +58,16 @@ constexpr Config kExtended{
     .extensions = {
         .requantize = true, .pad_value = true, .depthwise = true, .lookup = true, .overwrite = true}};
 
-constexpr std::array kPresets{Preset{"classic", Config{}}, Preset{"extended", kExtended}};
+constexpr Config kModern = [] {
+  Config config = kExtended;
+  config.extensions.wide_store = true;
+  config.extensions.interpolate = true;
+  config.extensions.packed_weights = true;
+  return config;
+}();
+
+constexpr std::array kPresets{Preset{"classic", Config{}}, Preset{"extended", kExtended},
+                              Preset{"modern", kModern}};
 
 std::vector<std::string> names_of_presets() {
   std::vector<std::string> names;
@@ -144,9 +154,12 @@ int Config::log_element_bytes(Memory memory) const {
   switch (memory) {
     case Memory::kUop: return micro_op_layout(*this).total_bits() <= 32 ? 2 : 3;
     case Memory::kWgt: return log_block_out + log_block_in + log_wgt_width - 3;
+    case Memory::kWgt4Bit: return log_element_bytes(Memory::kWgt) - 1;
     case Memory::kInp: return log_batch + log_block_in + log_inp_width - 3;
     case Memory::kAcc: return log_batch + log_block_out + log_acc_width - 3;
     case Memory::kOut:
+    case Memory::kOutLow:
+    case Memory::kOutHigh:
     case Memory::kAcc8Bit: return log_batch + log_block_out + log_inp_width - 3;
     case Memory::kTable: return 2;
   }
@@ -156,12 +169,15 @@ int Config::log_element_bytes(Memory memory) const {
 int Config::log_depth(Memory memory) const {
   switch (memory) {
     case Memory::kUop: return log_uop_buff_size - log_element_bytes(memory);
-    case Memory::kWgt: return log_wgt_buff_size - log_element_bytes(memory);
+    case Memory::kWgt:
+    case Memory::kWgt4Bit: return log_wgt_buff_size - log_element_bytes(Memory::kWgt);
     case Memory::kInp: return log_inp_buff_size - log_element_bytes(memory);
     case Memory::kAcc:
     case Memory::kOut:
+    case Memory::kOutLow:
+    case Memory::kOutHigh:
     case Memory::kAcc8Bit: return log_acc_buff_size - log_element_bytes(Memory::kAcc);
-    case Memory::kTable: return 8 - log_element_bytes(memory);
+    case Memory::kTable: return ceil_log2(extensions.interpolate ? kSegments : kLookupElements);
   }
   fail("unknown memory id {}", static_cast<int>(memory));
 }
@@ -169,6 +185,8 @@ int Config::log_depth(Memory memory) const {
 Config classic_config() { return {}; }
 
 Config extended_config() { return kExtended; }
+
+Config modern_config() { return kModern; }
 
 std::span<const Preset> presets() { return kPresets; }
 
@@ -276,6 +294,7 @@ std::string summarize(const Config& config) {
   std::string extensions = describe(config.extensions);
   if (config.extensions == Extensions{}) extensions = "no extensions";
   if (config.extensions == kExtended.extensions) extensions = "extended ISA";
+  if (config.extensions == kModern.extensions) extensions = "modern ISA";
   return fmt::format("{}x{}x{}, {}-bit bus, {}", config.batch(), config.block_in(), config.block_out(),
                      8 * config.bus_bytes(), extensions);
 }

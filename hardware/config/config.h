@@ -19,6 +19,9 @@ struct Extensions {
   bool depthwise = false;
   bool lookup = false;
   bool overwrite = false;
+  bool wide_store = false;
+  bool interpolate = false;
+  bool packed_weights = false;
 
   bool operator==(const Extensions&) const = default;
 };
@@ -37,6 +40,9 @@ inline constexpr std::array kExtensionSwitches{
     ExtensionSwitch{"depthwise", &Extensions::depthwise},
     ExtensionSwitch{"lookup", &Extensions::lookup},
     ExtensionSwitch{"overwrite", &Extensions::overwrite},
+    ExtensionSwitch{"wide_store", &Extensions::wide_store},
+    ExtensionSwitch{"interpolate", &Extensions::interpolate},
+    ExtensionSwitch{"packed_weights", &Extensions::packed_weights},
 };
 
 std::string_view name_of(ExtensionFlag extension);
@@ -45,7 +51,18 @@ std::string_view name_of(ExtensionFlag extension);
 Extensions all_extensions();
 
 // The values are the ISA's memory ids. A decoded instruction may hold one that is not listed.
-enum class Memory : uint8_t { kUop = 0, kWgt = 1, kInp = 2, kAcc = 3, kOut = 4, kAcc8Bit = 5, kTable = 6 };
+enum class Memory : uint8_t {
+  kUop = 0,
+  kWgt = 1,
+  kInp = 2,
+  kAcc = 3,
+  kOut = 4,
+  kAcc8Bit = 5,
+  kTable = 6,
+  kWgt4Bit = 7,
+  kOutLow = 8,
+  kOutHigh = 9,
+};
 
 // The defaults describe the original VTA. Buffer sizes are log2 of bytes, widths log2 of bits.
 struct Config {
@@ -83,7 +100,7 @@ struct Config {
   // The size in DRAM of one element: the unit of an instruction's addresses, sizes and strides.
   int log_element_bytes(Memory memory) const;
   int64_t element_bytes(Memory memory) const { return int64_t{1} << log_element_bytes(memory); }
-  // Elements in the buffer. OUT and ACC_8BIT address the ACC buffer.
+  // Elements in the buffer that the memory addresses.
   int log_depth(Memory memory) const;
   int64_t depth(Memory memory) const { return int64_t{1} << log_depth(memory); }
 };
@@ -91,6 +108,7 @@ struct Config {
 // A preset never changes once it is released.
 Config classic_config();
 Config extended_config();
+Config modern_config();
 
 struct Preset {
   std::string_view name;
@@ -100,7 +118,7 @@ struct Preset {
 std::span<const Preset> presets();
 // In any letter case.
 std::optional<Config> find_preset(std::string_view name);
-// "classic, extended"
+// "classic, extended, modern"
 std::string preset_names();
 
 // Fails with the key at fault unless this is a machine that vtakit can model.

@@ -21,6 +21,7 @@ enum class AluOp : uint8_t {
   kMul = 4,
   kRequant = 5,
   kLookup = 6,
+  kInterpolate = 7,
 };
 
 // What one lane sees in one step. Whatever the operation's AluOperands leave out is unspecified.
@@ -44,7 +45,7 @@ enum class AluImmediate : uint8_t {
 struct AluOperands {
   int source_rows = 0;  // from `src` on; at most two
   AluImmediate immediate = AluImmediate::kUnused;
-  bool table = false;
+  int table_elements = 0;  // from the first on
 };
 
 inline constexpr AluOperands kRowOrImmediate{.source_rows = 1, .immediate = AluImmediate::kReplacesSource};
@@ -74,6 +75,12 @@ struct AluOperation {
 inline constexpr int kRequantMultiplierBits = 16;
 inline constexpr int kRequantShiftBits = 6;
 
+// An element of TABLE is four of LOOKUP's entries, or one of INTERPOLATE's segments: a 16-bit value, and
+// above it a 16-bit slope. A segment spans 2^kSegmentBits arguments.
+inline constexpr int kLookupElements = 64;
+inline constexpr int kSegments = 256;
+inline constexpr int kSegmentBits = 16;
+
 namespace alu_arithmetic {
 
 constexpr int32_t add(uint32_t a, uint32_t b) { return static_cast<int32_t>(a + b); }
@@ -93,11 +100,22 @@ constexpr int64_t round_shifted(int64_t value, int shift) {
   return remainder > half || (remainder == half && below % 2 != 0) ? below + 1 : below;
 }
 
+constexpr int32_t clamp(int64_t value, const AluInputs& in) {
+  return static_cast<int32_t>(std::min<int64_t>(std::max<int64_t>(value, in.low), in.high));
+}
+
 constexpr int32_t requantize(const AluInputs& in) {
   const int64_t multiplier = in.b & ((1 << kRequantMultiplierBits) - 1);
   const int shift = in.b >> kRequantMultiplierBits & ((1 << kRequantShiftBits) - 1);
-  const int64_t result = round_shifted(add(in.dst, in.a) * multiplier, shift) + in.imm;
-  return static_cast<int32_t>(std::min<int64_t>(std::max<int64_t>(result, in.low), in.high));
+  return clamp(round_shifted(add(in.dst, in.a) * multiplier, shift) + in.imm, in);
+}
+
+constexpr int32_t interpolate(const AluInputs& in) {
+  const int segment = std::min(std::max(in.dst >> kSegmentBits, 0), kSegments - 1);
+  const auto int16_at = [&](int byte) { return in.table[byte + 1] * 256 + (in.table[byte] & 255); };
+  const int64_t offset = in.dst - (segment << kSegmentBits);
+  const int shift = in.imm & ((1 << kRequantShiftBits) - 1);
+  return clamp(round_shifted(offset * int16_at(4 * segment + 2), shift) + int16_at(4 * segment), in);
 }
 
 }  // namespace alu_arithmetic
@@ -148,11 +166,21 @@ inline constexpr std::array kAluOperations{
     AluOperation{.number = AluOp::kLookup,
                  .name = "LOOKUP",
                  .extension = &Extensions::lookup,
-                 .operands = {.table = true},
+                 .operands = {.table_elements = kLookupElements},
                  .stages = 2,
                  .cost = {.luts = 75},
                  .meaning = "`table[dst mod 256]`, sign-extended",
                  .compute = [](const AluInputs& in) { return int32_t{in.table[in.dst & 255]}; }},
+    AluOperation{.number = AluOp::kInterpolate,
+                 .name = "INTERPOLATE",
+                 .extension = &Extensions::interpolate,
+                 .operands = {.immediate = AluImmediate::kOperand, .table_elements = kSegments},
+                 .stages = 7,
+                 .cost = {.luts = 220, .flip_flops = 60},
+                 .meaning =
+                     "`min(max(round((dst - i * 2^16) * slope[i] / 2^(imm mod 64)) + value[i], low), high)`, "
+                     "where `i` is `min(max(dst >> 16, 0), 255)`. It is exact, and ties round to even.",
+                 .compute = alu_arithmetic::interpolate},
 };
 
 static_assert(std::ranges::all_of(kAluOperations, [](const AluOperation& row) {

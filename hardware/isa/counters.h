@@ -10,7 +10,8 @@
 
 namespace vtakit {
 
-// The original's seven counters. Padding is left out, and ACC_8BIT counts at ACC's size.
+// The original's seven counters. Padding is left out, ACC_8BIT counts at ACC's size, and WGT_4BIT
+// at its own.
 struct Counters {
   int64_t inp_load_bytes = 0;
   int64_t wgt_load_bytes = 0;

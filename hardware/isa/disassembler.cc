@@ -20,7 +20,7 @@ std::string describe(const Transfer& transfer) {
   if (transfer.x_size == 0) return memory + " nothing";
   std::string text = fmt::format("{} sram={} dram={} size={}x{} stride={}", memory, transfer.sram_base,
                                  transfer.dram_base, transfer.y_size, transfer.x_size, transfer.x_stride);
-  if (transfer.padded_width() != transfer.x_size || transfer.padded_height() != transfer.y_size) {
+  if (transfer.is_padded()) {
     text += fmt::format(" pad={},{},{},{}", transfer.y_pad_before, transfer.y_pad_after,
                         transfer.x_pad_before, transfer.x_pad_after);
   }

@@ -40,12 +40,13 @@ class LayoutBuilder {
 #define LOOP_FIELD(name, bits) ADD_FIELD(#name, loops.name, bits, false)
 // NOLINTEND(bugprone-macro-parentheses)
 
-// The two fields that hold an opcode or an ALU operation. The second must be set last.
-template <auto kMember>
+// The two fields that hold an opcode, an ALU operation or a memory id. The second must be set last.
+template <auto kMemberOf>
 struct EscapableNumber {
-  static int64_t get(const Instruction& i) { return static_cast<int64_t>(i.*kMember); }
+  static int64_t get(const Instruction& i) { return static_cast<int64_t>(kMemberOf(i)); }
   static void set(Instruction& i, int64_t number) {
-    i.*kMember = static_cast<std::decay_t<decltype(i.*kMember)>>(number);
+    auto& member = kMemberOf(i);
+    member = static_cast<std::decay_t<decltype(member)>>(number);
   }
 
   static Field first(std::string_view name) {
@@ -61,11 +62,15 @@ struct EscapableNumber {
   }
 };
 
-using OpcodeNumber = EscapableNumber<&Instruction::opcode>;
-using OperationNumber = EscapableNumber<&Instruction::operation>;
+using OpcodeNumber = EscapableNumber<[](auto& i) -> auto& { return i.opcode; }>;
+using OperationNumber = EscapableNumber<[](auto& i) -> auto& { return i.operation; }>;
+using MemoryNumber = EscapableNumber<[](auto& i) -> auto& { return i.transfer.memory; }>;
+
+constexpr bool is_transfer(Opcode opcode) { return opcode == Opcode::kLoad || opcode == Opcode::kStore; }
 
 // The one description of the instruction formats.
-std::vector<Field> describe_layout(const Config& config, Opcode opcode, AluOp operation = {}) {
+std::vector<Field> describe_layout(const Config& config, Opcode opcode, AluOp operation = {},
+                                   Memory memory = {}) {
   const int uop_bits = config.log_depth(Memory::kUop);
   const int wgt_bits = config.log_depth(Memory::kWgt);
   const int inp_bits = config.log_depth(Memory::kInp);
@@ -79,17 +84,22 @@ std::vector<Field> describe_layout(const Config& config, Opcode opcode, AluOp op
   FIELD(push_next, 1);
   if (is_escaped(opcode)) layout.add(OpcodeNumber::second("subopcode"));
 
-  if (opcode == Opcode::kLoad || opcode == Opcode::kStore) {
-    TRANSFER_FIELD(memory, 3);
+  if (is_transfer(opcode)) {
+    layout.add(MemoryNumber::first("memory"));
     TRANSFER_FIELD(sram_base, std::max({16, uop_bits, wgt_bits, inp_bits, acc_bits}));
     TRANSFER_FIELD(dram_base, 32);
     TRANSFER_FIELD(y_size, 16);
     TRANSFER_FIELD(x_size, 16);
     TRANSFER_FIELD(x_stride, 16);
-    TRANSFER_FIELD(y_pad_before, 4);
-    TRANSFER_FIELD(y_pad_after, 4);
-    TRANSFER_FIELD(x_pad_before, 4);
-    TRANSFER_FIELD(x_pad_after, 4);
+    // The escape is paid for with the padding.
+    if (is_escaped(memory)) {
+      layout.add(MemoryNumber::second("submemory"));
+    } else {
+      TRANSFER_FIELD(y_pad_before, 4);
+      TRANSFER_FIELD(y_pad_after, 4);
+      TRANSFER_FIELD(x_pad_before, 4);
+      TRANSFER_FIELD(x_pad_after, 4);
+    }
   } else if (opcode == Opcode::kSet) {
     FIELD(setting, 3);
     ADD_FIELD("value0", values[0], 32, true);
@@ -136,6 +146,7 @@ void read_fields(const Words& words, std::span<const Field> fields, Instruction&
 
 Encoding::Encoding(const Config& config)
     : escaped_alu_(describe_layout(config, Opcode::kAlu, AluOp{kEscape})),
+      escaped_transfer_(describe_layout(config, Opcode::kLoad, {}, Memory{kEscape})),
       micro_op_(micro_op_layout(config)),
       micro_op_bytes_(static_cast<int>(config.element_bytes(Memory::kUop))) {
   for (const Opcode opcode : named_values<Opcode>()) {
@@ -145,13 +156,14 @@ Encoding::Encoding(const Config& config)
   layouts_.push_back(describe_layout(config, static_cast<Opcode>(layouts_.size())));
 }
 
-std::span<const Field> Encoding::fields(Opcode opcode, AluOp operation) const {
+std::span<const Field> Encoding::fields(Opcode opcode, AluOp operation, Memory memory) const {
+  if (is_transfer(opcode) && is_escaped(memory)) return escaped_transfer_;
   if (opcode == Opcode::kAlu && is_escaped(operation)) return escaped_alu_;
   return layouts_[std::min(static_cast<size_t>(opcode), layouts_.size() - 1)];
 }
 
-const Field& Encoding::field(Opcode opcode, std::string_view name, AluOp operation) const {
-  const std::span<const Field> format = fields(opcode, operation);
+const Field& Encoding::field(Opcode opcode, std::string_view name, AluOp operation, Memory memory) const {
+  const std::span<const Field> format = fields(opcode, operation, memory);
   const auto found = std::ranges::find(format, name, &Field::name);
   require(found != format.end(), "{} has no field {}", name_of(opcode), name);
   return *found;
@@ -161,8 +173,13 @@ std::vector<std::byte> Encoding::encode(std::span<const Instruction> program) co
   std::vector<std::byte> bytes(program.size() * instruction_bytes_);
   for (size_t index = 0; index < program.size(); ++index) {
     const Instruction& instruction = program[index];
+    const Transfer& transfer = instruction.transfer;
+    if (is_escaped(transfer.memory) && transfer.is_padded()) {
+      fail("instruction {} ({}): {} takes no padding", index, name_of(instruction.opcode),
+           name_of(transfer.memory));
+    }
     Words words{};
-    for (const Field& field : fields(instruction.opcode, instruction.operation)) {
+    for (const Field& field : fields(instruction.opcode, instruction.operation, transfer.memory)) {
       const int64_t value = field.get(instruction);
       if (value < field.min_value() || value > field.max_value()) {
         fail("instruction {} ({}): {} is {}, outside {} to {}", index, name_of(instruction.opcode),
@@ -196,6 +213,10 @@ Instruction Encoding::decode(const std::byte* bytes) const {
   if (is_escaped(instruction.opcode)) read_fields(words, layouts_.back(), instruction);
   read_fields(words, fields(instruction.opcode), instruction);
   if (is_escaped(instruction.operation)) read_fields(words, escaped_alu_, instruction);
+  if (is_escaped(instruction.transfer.memory)) {
+    instruction.transfer = {};
+    read_fields(words, escaped_transfer_, instruction);
+  }
   return instruction;
 }
 

@@ -10,8 +10,8 @@
 
 namespace vtakit {
 
-// The `opcode` and `operation` fields hold numbers below this one. For a larger number they hold this, and a
-// second field, `subopcode` or `suboperation`, holds the rest.
+// The `opcode`, `operation` and `memory` fields hold numbers below this one. For a larger number they hold
+// this, and a second field, `subopcode`, `suboperation` or `submemory`, holds the rest.
 inline constexpr int kEscape = 7;
 inline constexpr int kEscapeBits = 6;
 
@@ -42,9 +42,9 @@ class Encoding {
   int micro_op_bytes() const { return micro_op_bytes_; }
 
   // From bit 0 upwards, starting with the opcode and the four token flags. An escaped ALU operation has a
-  // format of its own, with a shorter immediate.
-  std::span<const Field> fields(Opcode opcode, AluOp operation = {}) const;
-  const Field& field(Opcode opcode, std::string_view name, AluOp operation = {}) const;
+  // format of its own, with a shorter immediate, and so has an escaped memory, with no padding.
+  std::span<const Field> fields(Opcode opcode, AluOp operation = {}, Memory memory = {}) const;
+  const Field& field(Opcode opcode, std::string_view name, AluOp operation = {}, Memory memory = {}) const;
 
   // Fails, naming the field, on a value that does not fit.
   std::vector<std::byte> encode(std::span<const Instruction> program) const;
@@ -58,6 +58,7 @@ class Encoding {
  private:
   std::vector<std::vector<Field>> layouts_;  // by opcode; the last is for all that have no name
   std::vector<Field> escaped_alu_;
+  std::vector<Field> escaped_transfer_;
   MicroOpLayout micro_op_;
   int instruction_bytes_ = 16;
   int micro_op_bytes_;

@@ -8,36 +8,20 @@
 namespace vtakit {
 namespace {
 
-// "5, REQUANT,"
-template <typename Enum>
-std::string number_and_name(Enum value) {
-  return fmt::format("{}, {},", static_cast<int>(value), name_of(value));
-}
-
 // The rules, applied to one instruction.
 class Checker {
  public:
   Checker(const Config& config, int64_t index, const Instruction& instruction)
       : config_(config), index_(index), instruction_(instruction) {}
 
-  void check_opcode() const {
-    const Opcode opcode = instruction_.opcode;
-    if (is_known(opcode, config_.extensions)) return;
-    if (extensions_of(opcode).empty()) raise_unknown(FaultCode::kUnknownOpcode, opcode);
-    raise_missing(FaultCode::kUnknownOpcode, number_and_name(opcode), extensions_of(opcode));
-  }
+  void check_opcode() const { check_known(FaultCode::kUnknownOpcode, instruction_.opcode); }
 
   void check_operation() const {
     constexpr FaultCode kCode = FaultCode::kUnknownOperation;
     if (instruction_.opcode == Opcode::kAlu) {
-      if (!is_listed(instruction_.operation)) raise_unknown(kCode, instruction_.operation);
-      const AluOperation& operation = alu_operation(instruction_.operation);
-      if (!operation.exists_with(config_.extensions))
-        raise_missing(kCode, number_and_name(operation.number), {&operation.extension, 1});
+      check_known(kCode, instruction_.operation);
     } else if (instruction_.opcode == Opcode::kSet) {
-      if (instruction_.setting > Setting::kClamp) raise_unknown(kCode, instruction_.setting);
-      if (instruction_.setting == Setting::kPadValue) need(&Extensions::pad_value, kCode, "PAD_VALUE");
-      if (instruction_.setting == Setting::kClamp) need(&Extensions::requantize, kCode, "CLAMP");
+      check_known(kCode, instruction_.setting);
     } else if (instruction_.opcode == Opcode::kGemmX) {
       if (instruction_.depthwise) need(&Extensions::depthwise, kCode, "the depthwise flag");
       if (instruction_.overwrite) need(&Extensions::overwrite, kCode, "the overwrite flag");
@@ -47,11 +31,10 @@ class Checker {
   void check_memory() const {
     constexpr FaultCode kCode = FaultCode::kUnknownMemory;
     const Memory memory = instruction_.transfer.memory;
-    if (memory > Memory::kTable) raise_unknown(kCode, memory);
-    if ((instruction_.opcode == Opcode::kStore) != (memory == Memory::kOut)) {
+    check_known(kCode, memory);
+    if ((instruction_.opcode == Opcode::kStore) != is_stored(memory)) {
       raise(kCode, fmt::format("{} cannot take {}", name_of(instruction_.opcode), name_of(memory)));
     }
-    if (memory == Memory::kTable) need(&Extensions::lookup, kCode, "6, TABLE,");
   }
 
   void check_neighbours() const {
@@ -100,8 +83,11 @@ class Checker {
   }
 
   template <typename Enum>
-  [[noreturn]] void raise_unknown(FaultCode code, Enum number) const {
-    raise(code, fmt::format("{} has no meaning", static_cast<int>(number)));
+  void check_known(FaultCode code, Enum value) const {
+    if (is_known(value, config_.extensions)) return;
+    const auto number = static_cast<int>(value);
+    if (extensions_of(value).empty()) raise(code, fmt::format("{} has no meaning", number));
+    raise_missing(code, fmt::format("{}, {},", number, name_of(value)), extensions_of(value));
   }
 
   [[noreturn]] void raise_missing(FaultCode code, std::string_view what,
@@ -205,8 +191,9 @@ int source_rows(const Instruction& instruction) {
                                                                                     : operands.source_rows;
 }
 
-bool reads_table(const Instruction& instruction) {
-  return instruction.opcode == Opcode::kAlu && alu_operation(instruction.operation).operands.table;
+int table_elements(const Instruction& instruction) {
+  return instruction.opcode == Opcode::kAlu ? alu_operation(instruction.operation).operands.table_elements
+                                            : 0;
 }
 
 }  // namespace vtakit

@@ -15,7 +15,7 @@ enum class FaultCode : uint8_t {
   kNone = 0,
   kUnknownOpcode = 1,
   kUnknownOperation = 2,   // an ALU operation, a setting or a GEMMX flag
-  kUnknownMemory = 3,      // LOAD takes every memory but OUT; STORE takes only OUT
+  kUnknownMemory = 3,      // or one that is STORE's in a LOAD, or the reverse
   kNoNeighbour = 4,        // load has no "prev", store no "next"
   kMicroOpsReversed = 5,   // uop_end < uop_begin
   kIndexOutOfRange = 6,    // of a buffer, the micro-op buffer included
@@ -62,6 +62,7 @@ MicroOp largest_fields(std::span<const MicroOp> micro_ops);
 
 // How many rows a step reads from its `src` index on: of INP for a GEMM, of ACC for the ALU.
 int source_rows(const Instruction& instruction);
-bool reads_table(const Instruction& instruction);
+// How many elements of TABLE it may read, from the first on.
+int table_elements(const Instruction& instruction);
 
 }  // namespace vtakit

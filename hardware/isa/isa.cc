@@ -12,6 +12,9 @@ std::string_view pick(Enum value, std::initializer_list<std::string_view> names)
   return index < names.size() ? names.begin()[index] : "?";
 }
 
+template <ExtensionFlag... kFlags>
+constexpr std::array kAnyOf{kFlags...};
+
 }  // namespace
 
 MicroOpLayout micro_op_layout(const Config& config) {
@@ -20,25 +23,44 @@ MicroOpLayout micro_op_layout(const Config& config) {
 }
 
 std::span<const ExtensionFlag> extensions_of(Opcode opcode) {
-  static constexpr std::array kOfSet{&Extensions::requantize, &Extensions::pad_value};
-  static constexpr std::array kOfGemmX{&Extensions::overwrite, &Extensions::depthwise};
   switch (opcode) {
-    case Opcode::kSet: return kOfSet;
-    case Opcode::kGemmX: return kOfGemmX;
+    case Opcode::kSet:
+      return kAnyOf<&Extensions::requantize, &Extensions::pad_value, &Extensions::interpolate>;
+    case Opcode::kGemmX: return kAnyOf<&Extensions::overwrite, &Extensions::depthwise>;
     default: return {};
   }
 }
 
-bool is_known(Opcode opcode, const Extensions& on) {
-  const std::span<const ExtensionFlag> extensions = extensions_of(opcode);
-  if (extensions.empty()) return name_of(opcode) != "?";
-  return std::ranges::any_of(extensions, [&](ExtensionFlag extension) { return on.*extension; });
+std::span<const ExtensionFlag> extensions_of(Memory memory) {
+  switch (memory) {
+    case Memory::kTable: return kAnyOf<&Extensions::lookup, &Extensions::interpolate>;
+    case Memory::kWgt4Bit: return kAnyOf<&Extensions::packed_weights>;
+    case Memory::kOutLow:
+    case Memory::kOutHigh: return kAnyOf<&Extensions::wide_store>;
+    default: return {};
+  }
+}
+
+std::span<const ExtensionFlag> extensions_of(Setting setting) {
+  switch (setting) {
+    case Setting::kPadValue: return kAnyOf<&Extensions::pad_value>;
+    case Setting::kClamp: return kAnyOf<&Extensions::requantize, &Extensions::interpolate>;
+  }
+  return {};
+}
+
+std::span<const ExtensionFlag> extensions_of(AluOp operation) {
+  const ExtensionFlag& extension = alu_operation(operation).extension;
+  return {&extension, extension != nullptr ? 1U : 0U};
 }
 
 Unit unit_of(const Instruction& instruction) {
   const Memory memory = instruction.transfer.memory;
   switch (instruction.opcode) {
     case Opcode::kLoad:
+      // The base ISA gives an empty LOAD to compute unless its id is INP or WGT, whatever else the id may
+      // mean.
+      if (memory == Memory::kWgt4Bit && instruction.transfer.x_size > 0) return Unit::kLoad;
       return memory == Memory::kInp || memory == Memory::kWgt ? Unit::kLoad : Unit::kCompute;
     case Opcode::kSet: return instruction.setting == Setting::kPadValue ? Unit::kLoad : Unit::kCompute;
     case Opcode::kStore: return Unit::kStore;
@@ -51,7 +73,8 @@ std::string_view name_of(Opcode opcode) {
 }
 
 std::string_view name_of(Memory memory) {
-  return pick(memory, {"UOP", "WGT", "INP", "ACC", "OUT", "ACC_8BIT", "TABLE"});
+  return pick(memory,
+              {"UOP", "WGT", "INP", "ACC", "OUT", "ACC_8BIT", "TABLE", "WGT_4BIT", "OUT_LOW", "OUT_HIGH"});
 }
 
 std::string_view name_of(AluOp operation) { return alu_operation(operation).name; }

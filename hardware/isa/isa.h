@@ -2,6 +2,7 @@
 // what they do.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -36,6 +37,7 @@ struct Transfer {
 
   int64_t padded_width() const { return x_pad_before + x_size + x_pad_after; }
   int64_t padded_height() const { return y_pad_before + y_size + y_pad_after; }
+  bool is_padded() const { return padded_width() != x_size || padded_height() != y_size; }
   // What a LOAD writes to its buffer.
   int64_t padded_elements() const { return padded_height() * padded_width(); }
   // From `dram_base` to the end of the last row, with the gaps between rows.
@@ -105,14 +107,27 @@ struct MicroOpLayout {
 
 MicroOpLayout micro_op_layout(const Config& config);
 
-// OUT and ACC_8BIT are ways into and out of ACC. Every other memory has a buffer of its own.
-constexpr Memory buffer_of(Memory memory) {
-  return memory == Memory::kOut || memory == Memory::kAcc8Bit ? Memory::kAcc : memory;
+// STORE takes these memories, and LOAD the others.
+constexpr bool is_stored(Memory memory) {
+  return memory == Memory::kOut || memory == Memory::kOutLow || memory == Memory::kOutHigh;
 }
 
-// The extensions of which any one makes the opcode known. There are none for an opcode of the base ISA.
+// Some memories are only another form, in DRAM, of what ACC or WGT holds.
+constexpr Memory buffer_of(Memory memory) {
+  if (is_stored(memory) || memory == Memory::kAcc8Bit) return Memory::kAcc;
+  return memory == Memory::kWgt4Bit ? Memory::kWgt : memory;
+}
+
+// A STORE writes the low byte of `(lane >> stored_shift) ^ stored_flip`. The array multiplies signed bytes
+// only, which is why OUT_LOW moves its byte from 0..255 to -128..127.
+constexpr int stored_shift(Memory memory) { return memory == Memory::kOutHigh ? 8 : 0; }
+constexpr int stored_flip(Memory memory) { return memory == Memory::kOutLow ? 128 : 0; }
+
+// The extensions of which any one makes a number known. There are none for a number of the base ISA.
 std::span<const ExtensionFlag> extensions_of(Opcode opcode);
-bool is_known(Opcode opcode, const Extensions& on);
+std::span<const ExtensionFlag> extensions_of(Memory memory);
+std::span<const ExtensionFlag> extensions_of(Setting setting);
+std::span<const ExtensionFlag> extensions_of(AluOp operation);
 
 // The module that runs an instruction. Unknown opcodes go to compute.
 Unit unit_of(const Instruction& instruction);
@@ -123,6 +138,13 @@ std::string_view name_of(Memory memory);
 std::string_view name_of(AluOp operation);
 std::string_view name_of(Setting setting);
 std::string_view name_of(Unit unit);
+
+template <typename Enum>
+bool is_known(Enum number, const Extensions& on) {
+  const std::span<const ExtensionFlag> extensions = extensions_of(number);
+  if (extensions.empty()) return name_of(number) != "?";
+  return std::ranges::any_of(extensions, [&](ExtensionFlag extension) { return on.*extension; });
+}
 
 // The values of one of those enums that have a name. They count up from zero.
 template <typename Enum>

@@ -27,9 +27,10 @@ inline int read_ahead_beats(const Config& config) {
 
 // UOP, WGT and INP are split into banks, so that they can take all the elements of one beat at once.
 inline int log_banks(const Config& config, Memory memory) {
-  if (memory > Memory::kInp) return 0;
-  return std::clamp(config.log_bus_width - 3 - config.log_element_bytes(memory), 0,
-                    config.log_depth(memory) - 1);
+  const Memory buffer = buffer_of(memory);
+  if (buffer > Memory::kInp) return 0;
+  return std::clamp(config.log_bus_width - 3 - config.log_element_bytes(buffer), 0,
+                    config.log_depth(buffer) - 1);
 }
 
 // A piece is what moves between the bus and a buffer in one cycle.

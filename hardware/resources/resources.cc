@@ -35,6 +35,8 @@ constexpr Logic kPerBankedBit{0.33, 0};
 constexpr Logic kDepthwisePerWeight{5, 0};
 constexpr Logic kPadValuePerInput{1, 0.5};
 constexpr Logic kOverwritePerLane{16, 0};
+constexpr Logic kWideStorePerBusBit{1, 0};
+constexpr Logic kPackedWeightsPerBusBit{3, 0};
 
 // Up to this depth a memory is cheaper in LUTs.
 constexpr int kDeepestLutRam = 64;
@@ -82,6 +84,8 @@ void add_memories(const Config& config, ResourceSum& sum) {
     sum.add_memory(bits, config.depth(memory) / banks, banks);
     if (banks > 1) sum.add(kPerBankedBit, bits * banks * (banks + 1));
   }
+  if (config.extensions.wide_store)
+    sum.add_memory(8 * config.element_bytes(kOutHigh), config.depth(kOutHigh));
   constexpr int kIndexBits = 32;
   sum.add_memory(8 * Encoding(config).instruction_bytes() + kIndexBits, config.insn_queue_depth(),
                  kUnitCount);
@@ -106,13 +110,16 @@ Resources estimate_resources(const Config& config) {
   sum.add(kPerLane, lanes);
   int64_t dsps = config.macs_per_step() / 2;
   for (const AluOperation& operation : kAluOperations) {
-    if (!operation.exists_with(on)) continue;
+    // INTERPOLATE's cost is what it adds to REQUANT's pipeline, which it needs even where REQUANT is off.
+    if (!operation.exists_with(on) && !(operation.number == AluOp::kRequant && on.interpolate)) continue;
     sum.add({1.0 * operation.cost.luts, 1.0 * operation.cost.flip_flops}, lanes);
     dsps += int64_t{operation.cost.dsps} * lanes;
   }
   if (on.depthwise) sum.add(kDepthwisePerWeight, weights);
   if (on.pad_value) sum.add(kPadValuePerInput, inputs);
   if (on.overwrite) sum.add(kOverwritePerLane, lanes);
+  if (on.wide_store) sum.add(kWideStorePerBusBit, 8 * config.bus_bytes());
+  if (on.packed_weights) sum.add(kPackedWeightsPerBusBit, 8 * config.bus_bytes());
   return sum.total(dsps);
 }
 

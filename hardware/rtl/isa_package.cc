@@ -42,7 +42,7 @@ std::string pattern_of(Enum value) {
 }
 
 std::string type_of(const Field& field) {
-  if (field.name == "opcode" || field.name == "memory" || field.name == "setting") {
+  if (field.name == "opcode" || field.name == "setting") {
     return fmt::format("{}_e", field.name);
   }
   return fmt::format("logic [{}:0]", field.bits - 1);
@@ -59,6 +59,7 @@ class PackageWriter {
     write_enums();
     write_formats();
     write_known_opcodes();
+    write_memories();
     write_alu_operations();
     write_registers();
     line("endpackage");
@@ -114,6 +115,7 @@ class PackageWriter {
     integer("FetchInstructions", kFetchInstructions);
     integer("RequantMultiplierBits", kRequantMultiplierBits);
     integer("RequantShiftBits", kRequantShiftBits);
+    integer("SegmentBits", kSegmentBits);
   }
 
   void write_enums() {
@@ -127,7 +129,7 @@ class PackageWriter {
     opcodes.resize(kEscape);
     opcodes.emplace_back("Escape");
     enumeration("opcode_e", bits(Opcode::kLoad, "opcode"), "Op", opcodes);
-    enumeration("memory_e", bits(Opcode::kLoad, "memory"), "Mem", names_of<Memory>());
+    enumeration("memory_e", ceil_log2(std::ssize(named_values<Memory>())), "Mem", names_of<Memory>());
     enumeration("alu_op_e", ceil_log2(kAluOperations.size()), "Alu", names_of<AluOp>());
     enumeration("setting_e", bits(Opcode::kSet, "setting"), "Set", names_of<Setting>());
     enumeration("unit_e", ceil_log2(kUnitCount), "Unit", names_of<Unit>());
@@ -161,6 +163,7 @@ class PackageWriter {
     line("\n  typedef logic [{}:0] insn_t;", bits - 1);
     format("header_t", bits, encoding_.fields(Opcode::kFinish));
     format("transfer_t", bits, encoding_.fields(Opcode::kLoad));
+    format("escaped_transfer_t", bits, encoding_.fields(Opcode::kLoad, {}, Memory{kEscape}));
     format("gemm_t", bits, encoding_.fields(Opcode::kGemm));
     format("gemmx_t", bits, encoding_.fields(Opcode::kGemmX));
     format("alu_t", bits, encoding_.fields(Opcode::kAlu));
@@ -182,6 +185,28 @@ class PackageWriter {
         line("      {}: return 1'b1;  // {}", pattern_of(opcode), name_of(opcode));
     }
     line("      default: return 1'b0;");
+    line("    endcase");
+    line("  endfunction");
+  }
+
+  // The memories that this config has.
+  void write_memories() {
+    line("\n  localparam logic [2:0] MemEscape = {};", kEscape);
+    line("\n  typedef struct packed {{");
+    line("    logic known;");
+    line("    logic stored;");
+    line("    memory_e memory;");
+    line("  }} decoded_memory_t;");
+
+    line("\n  function automatic decoded_memory_t decode_memory(logic [2:0] memory, logic [{}:0] submemory);",
+         kEscapeBits - 1);
+    line("    casez ({{memory, submemory}})");
+    for (const Memory memory : named_values<Memory>()) {
+      if (!is_known(memory, config_.extensions)) continue;
+      line("      {}: return '{{1'b1, 1'b{:d}, Mem{}}};", pattern_of(memory), is_stored(memory),
+           camel_case(name_of(memory)));
+    }
+    line("      default: return '{{1'b0, 1'b0, MemUop}};");
     line("    endcase");
     line("  endfunction");
   }

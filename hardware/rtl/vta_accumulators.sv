@@ -1,4 +1,4 @@
-// The ACC buffer, and OUT: a copy of its low bytes, which lets STORE read without disturbing compute.
+// The ACC buffer, and OUT: a copy of its low byte planes, which lets STORE read without disturbing compute.
 // LOAD, the array and the ALU write it, never in the same cycle.
 module vta_accumulators
   import vta_isa_pkg::*;
@@ -23,7 +23,7 @@ module vta_accumulators
 
     input  logic         out_read_i,
     input  acc_row_t     out_row_i,
-    output out_element_t out_o
+    output out_planes_t  out_o
 );
   acc_element_t words;
   out_element_t bytes;
@@ -70,12 +70,6 @@ module vta_accumulators
     else element = words;
   end
 
-  out_element_t low_bytes;
-
-  for (genvar lane = 0; lane < Lanes; lane++) begin : g_low_bytes
-    assign low_bytes[lane] = element[lane][7:0];
-  end
-
   vta_ram #(
       .Width   ($bits(acc_element_t)),
       .LogDepth(LogAccDepth)
@@ -89,16 +83,32 @@ module vta_accumulators
       .read_data_o (element_o)
   );
 
-  vta_ram #(
-      .Width   ($bits(out_element_t)),
-      .LogDepth(LogAccDepth)
-  ) u_out (
-      .clk_i,
-      .write_i     (write),
-      .write_row_i (row),
-      .write_data_i(low_bytes),
-      .read_i      (out_read_i),
-      .read_row_i  (out_row_i),
-      .read_data_o (out_o)
-  );
+  out_element_t planes[2];
+
+  assign out_o = '{high: planes[1], low: planes[0]};
+
+  for (genvar plane = 0; plane < 2; plane++) begin : g_plane
+    if (plane == 0 || HasWideStore) begin : g_copy
+      out_element_t copy;
+
+      for (genvar lane = 0; lane < Lanes; lane++) begin : g_lane
+        assign copy[lane] = element[lane][8*plane+:8];
+      end
+
+      vta_ram #(
+          .Width   ($bits(out_element_t)),
+          .LogDepth(LogAccDepth)
+      ) u_out (
+          .clk_i,
+          .write_i     (write),
+          .write_row_i (row),
+          .write_data_i(copy),
+          .read_i      (out_read_i),
+          .read_row_i  (out_row_i),
+          .read_data_o (planes[plane])
+      );
+    end else begin : g_absent
+      assign planes[plane] = '0;
+    end
+  end
 endmodule

@@ -18,9 +18,9 @@ module vta_alu
     input sum_t low_i,
     input sum_t high_i,
 
-    input logic                     table_write_i,
-    input logic [LogTableDepth-1:0] table_row_i,
-    input logic [             31:0] table_data_i,
+    input logic        table_write_i,
+    input table_row_t  table_row_i,
+    input logic [31:0] table_data_i,
 
     output logic         acc_read_o,
     output acc_row_t     acc_read_row_o,
@@ -135,4 +135,8 @@ module vta_alu
 
   logic unused_fields;
   assign unused_fields = ^{mode_i, indices_i};
+
+`ifndef SYNTHESIS
+  TableHasOnePort_A: assert property (@(posedge clk_i) disable iff (!rst_ni) table_write_i |-> !busy_o);
+`endif
 endmodule

@@ -36,7 +36,20 @@ module vta_bursts
   state_e    state_q;
   transfer_t transfer_q;
   geometry_t geometry_q;
+  memory_e   memory_q;
   logic [16:0] width_q;
+
+  // An escaped memory id lies where the padding would.
+  transfer_t       transfer_d;
+  decoded_memory_t decoded;
+
+  always_comb begin
+    decoded = memory_of(transfer_i);
+    transfer_d = transfer_i;
+    if (HasPackedWeights && transfer_i.memory == MemEscape) begin
+      {transfer_d.y_pad_before, transfer_d.y_pad_after, transfer_d.x_pad_before, transfer_d.x_pad_after} = '0;
+    end
+  end
 
   // The rectangle
   elements_t above_q, below_q;
@@ -68,7 +81,7 @@ module vta_bursts
 
   assign address_o = address_q;
   assign burst_o = '{
-          memory: transfer_q.memory,
+          memory: memory_q,
           log_element_bytes: geometry_q.log_element_bytes,
           log_piece_bytes: geometry_q.log_piece_bytes,
           start: start_q,
@@ -114,9 +127,10 @@ module vta_bursts
 
   always_ff @(posedge clk_i) begin
     if (start_i) begin
-      transfer_q <= transfer_i;
+      transfer_q <= transfer_d;
+      memory_q <= decoded.memory;
       geometry_q <= geometry_i;
-      width_q <= 17'(transfer_i.x_size) + 17'(transfer_i.x_pad_before) + 17'(transfer_i.x_pad_after);
+      width_q <= 17'(transfer_d.x_size) + 17'(transfer_d.x_pad_before) + 17'(transfer_d.x_pad_after);
     end
 
     if (state_q == Measure) begin
@@ -156,7 +170,7 @@ module vta_bursts
   end
 
   logic unused_fields;
-  assign unused_fields = ^transfer_q;
+  assign unused_fields = ^{transfer_q, decoded};
 
 `ifndef SYNTHESIS
   StartsWhenIdle_A: assert property (@(posedge clk_i) disable iff (!rst_ni) start_i |-> !busy_o);

@@ -38,7 +38,7 @@ module vta_compute
 
     input  logic         out_read_i,
     input  acc_row_t     out_row_i,
-    output out_element_t out_o
+    output out_planes_t  out_o
 );
   // Sequencing
 
@@ -77,11 +77,18 @@ module vta_compute
 
   // LOAD
 
-  function automatic geometry_t geometry_of(memory_e memory);
-    if (memory == MemUop) return UopGeometry;
-    if (memory == MemAcc) return AccGeometry;
-    return HasLookup && memory == MemTable ? TableGeometry : OutGeometry;
-  endfunction
+  decoded_memory_t loaded;
+  geometry_t       load_geometry;
+
+  always_comb begin
+    loaded = memory_of(insn);
+    case (loaded.memory)
+      MemUop:   load_geometry = UopGeometry;
+      MemAcc:   load_geometry = AccGeometry;
+      MemTable: load_geometry = TableGeometry;
+      default:  load_geometry = OutGeometry;
+    endcase
+  end
 
   vta_bursts u_bursts (
       .clk_i,
@@ -89,7 +96,7 @@ module vta_compute
       .window_bytes_i,
       .start_i   (start && is_load),
       .transfer_i(transfer),
-      .geometry_i(geometry_of(transfer.memory)),
+      .geometry_i(load_geometry),
       .busy_o    (cutting),
       .fault_o   (transfer_fault),
       .valid_o   (request_o),
@@ -124,7 +131,7 @@ module vta_compute
       .LogBytes(LogTableBytes)
   ) u_table_element (
       .clk_i,
-      .valid_i   (HasLookup && piece_valid_i && piece_i.memory == MemTable),
+      .valid_i   (HasTable && piece_valid_i && piece_i.memory == MemTable),
       .piece_i,
       .beat_i,
       .complete_o(table_write),
@@ -139,7 +146,7 @@ module vta_compute
     if (launch_i) begin
       low_q  <= -128;
       high_q <= 127;
-    end else if (HasRequantize && start && set.opcode == OpSet) begin
+    end else if (HasRescaling && start && set.opcode == OpSet) begin
       low_q  <= sum_t'(set.value0) < sum_t'(set.value1) ? set.value0 : set.value1;
       high_q <= set.value1;
     end
@@ -246,7 +253,7 @@ module vta_compute
   end
 
   logic unused_fields;
-  assign unused_fields = ^set;
+  assign unused_fields = ^{set, loaded};
 
 `ifndef SYNTHESIS
   OneWriter_A: assert property (@(posedge clk_i) disable iff (!rst_ni)

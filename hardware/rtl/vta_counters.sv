@@ -36,13 +36,14 @@ module vta_counters
     end
   end
 
-  // Bytes loaded, by memory. ACC_8BIT counts as ACC, at ACC's size.
+  // Bytes loaded, by memory. ACC_8BIT counts as ACC, at ACC's size, and WGT_4BIT as WGT, at its own.
 
-  memory_e counted_memory;
+  memory_e counted_memory, filled;
   count_t  loaded_bytes;
   logic    widened;
 
   assign widened = piece_i.memory == MemAcc8bit;
+  assign filled  = widened ? MemAcc : piece_i.memory == MemWgt4bit ? MemWgt : piece_i.memory;
 
   always_comb begin
     case (counter_i)
@@ -58,9 +59,9 @@ module vta_counters
       .clk_i,
       .clear_i,
       .add_i     (piece_valid_i),
-      .bin_i     (widened ? MemAcc : piece_i.memory),
+      .bin_i     (3'(filled)),
       .amount_i  (count_t'(piece_i.bytes) << (widened ? LogAccBytes - LogOutBytes : 0)),
-      .read_bin_i(counted_memory),
+      .read_bin_i(3'(counted_memory)),
       .count_o   (loaded_bytes)
   );
 
@@ -98,5 +99,5 @@ module vta_counters
   end
 
   logic unused_fields;
-  assign unused_fields = ^piece_i;
+  assign unused_fields = ^{piece_i, filled, counted_memory};
 endmodule

@@ -1,6 +1,7 @@
 // Says which module runs an instruction, and finds the faults that its own fields decide.
 module vta_decoder
   import vta_isa_pkg::*;
+  import vta_pkg::*;
 (
     input  insn_t  insn_i,
     output unit_e  unit_o,
@@ -25,9 +26,12 @@ module vta_decoder
   assign finishes_o = header.opcode == OpFinish;
 
   decoded_alu_t decoded_alu;
-  logic known_opcode, known_operation, known_memory, has_loops, iterates;
+  decoded_memory_t decoded_memory;
+  logic moves_data, known_opcode, known_operation, known_memory, has_loops, iterates;
 
-  assign decoded_alu  = decode_alu(alu.operation, alu.suboperation, alu.use_imm);
+  assign moves_data = transfer.x_size != '0;
+  assign decoded_memory = memory_of(insn_i);
+  assign decoded_alu = decode_alu(alu.operation, alu.suboperation, alu.use_imm);
   assign known_opcode = is_known_opcode(header.opcode, header.subopcode);
 
   always_comb begin
@@ -39,13 +43,13 @@ module vta_decoder
 
     case (header.opcode)
       OpLoad: begin
-        if (transfer.memory == MemInp || transfer.memory == MemWgt) unit_o = UnitLoad;
-        known_memory = transfer.x_size == '0 || (HasLookup && transfer.memory == MemTable) ||
-            (transfer.memory < MemTable && transfer.memory != MemOut);
+        if (decoded_memory.memory == MemInp || decoded_memory.memory == MemWgt) unit_o = UnitLoad;
+        if (decoded_memory.memory == MemWgt4bit && moves_data) unit_o = UnitLoad;
+        known_memory = !moves_data || (decoded_memory.known && !decoded_memory.stored);
       end
       OpStore: begin
         unit_o = UnitStore;
-        known_memory = transfer.x_size == '0 || transfer.memory == MemOut;
+        known_memory = !moves_data || decoded_memory.stored;
       end
       OpGemm: begin
         has_loops = 1'b1;
@@ -64,7 +68,7 @@ module vta_decoder
       OpSet: begin
         if (set.setting == SetPadValue) unit_o = UnitLoad;
         known_operation = (HasPadValue && set.setting == SetPadValue) ||
-            (HasRequantize && set.setting == SetClamp);
+            (HasRescaling && set.setting == SetClamp);
       end
       default: ;
     endcase

@@ -62,13 +62,25 @@ module vta_load
       .status_o
   );
 
+  decoded_memory_t loaded;
+  geometry_t       load_geometry;
+
+  always_comb begin
+    loaded = memory_of(insn);
+    case (loaded.memory)
+      MemWgt:     load_geometry = WgtGeometry;
+      MemWgt4bit: load_geometry = Wgt4bitGeometry;
+      default:    load_geometry = InpGeometry;
+    endcase
+  end
+
   vta_bursts u_bursts (
       .clk_i,
       .rst_ni,
       .window_bytes_i,
       .start_i   (start && !is_set),
       .transfer_i(transfer),
-      .geometry_i(transfer.memory == MemWgt ? WgtGeometry : InpGeometry),
+      .geometry_i(load_geometry),
       .busy_o    (cutting),
       .fault_o   (fault),
       .valid_o   (request_o),
@@ -102,10 +114,11 @@ module vta_load
   vta_buffer #(
       .LogBytes(LogWgtBytes),
       .LogDepth(LogWgtDepth),
-      .LogBanks(LogWgtBanks)
+      .LogBanks(LogWgtBanks),
+      .Unpacks (HasPackedWeights)
   ) u_wgt (
       .clk_i,
-      .write_i   (piece_valid_i && piece_i.memory == MemWgt),
+      .write_i   (piece_valid_i && piece_i.memory != MemInp),
       .piece_i,
       .beat_i,
       .padding_i ('0),
@@ -115,5 +128,5 @@ module vta_load
   );
 
   logic unused_fields;
-  assign unused_fields = ^set;
+  assign unused_fields = ^{set, loaded};
 endmodule

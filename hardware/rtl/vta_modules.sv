@@ -31,7 +31,7 @@ module vta_modules
 
     input  logic         out_read_i,
     input  acc_row_t     out_row_i,
-    output out_element_t out_o
+    output out_planes_t  out_o
 );
   token_state_t tokens[Units];
   token_moves_t moves [Units];

@@ -14,6 +14,9 @@ package vta_pkg;
   localparam int BusBytes = 1 << LogBusBytes;
   localparam int LogPageBytes = $clog2(PageBytes);
 
+  localparam bit HasTable = HasLookup || HasInterpolate;
+  localparam bit HasRescaling = HasRequantize || HasInterpolate;
+
   // Buffers
 
   typedef logic signed [7:0] operand_t;
@@ -24,10 +27,23 @@ package vta_pkg;
   typedef logic [Lanes-1:0][31:0] acc_element_t;
   typedef logic [Lanes-1:0][7:0] out_element_t;
 
+  // What STORE can see of an ACC element: byte 0 of each lane and, with wide_store, byte 1.
+  typedef struct packed {
+    out_element_t high;
+    out_element_t low;
+  } out_planes_t;
+
+  // An element of TABLE, as INTERPOLATE reads it.
+  typedef struct packed {
+    logic [15:0] slope;
+    logic [15:0] value;
+  } segment_t;
+
   typedef logic [LogUopDepth-1:0] uop_row_t;
   typedef logic [LogInpDepth-1:0] inp_row_t;
   typedef logic [LogWgtDepth-1:0] wgt_row_t;
   typedef logic [LogAccDepth-1:0] acc_row_t;
+  typedef logic [LogTableDepth-1:0] table_row_t;
 
   // The array
 
@@ -59,6 +75,13 @@ package vta_pkg;
   typedef logic [8*BusBytes-1:0] beat_t;
   typedef logic [3:0] log_bytes_t;
 
+  // A LOAD's or STORE's memory, whether its id is escaped or not.
+  function automatic decoded_memory_t memory_of(escaped_transfer_t transfer);
+    logic unused_fields;
+    unused_fields = ^transfer;
+    return decode_memory(transfer.memory, transfer.submemory);
+  endfunction
+
   // How one memory's elements move.
   typedef struct packed {
     log_bytes_t log_element_bytes;
@@ -78,6 +101,7 @@ package vta_pkg;
 
   localparam geometry_t UopGeometry = geometry(LogUopBytes, LogUopBanks, LogUopDepth);
   localparam geometry_t WgtGeometry = geometry(LogWgtBytes, LogWgtBanks, LogWgtDepth);
+  localparam geometry_t Wgt4bitGeometry = geometry(LogWgtBytes - 1, LogWgtBanks, LogWgtDepth);
   localparam geometry_t InpGeometry = geometry(LogInpBytes, LogInpBanks, LogInpDepth);
   localparam geometry_t AccGeometry = geometry(LogAccBytes, 0, LogAccDepth);
   localparam geometry_t OutGeometry = geometry(LogOutBytes, 0, LogAccDepth);

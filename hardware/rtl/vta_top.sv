@@ -202,7 +202,7 @@ module vta_top
   burst_t bursts[Units];
   logic write_grant;
   acc_row_t out_row;
-  out_element_t out_element;
+  out_planes_t out_planes;
 
   vta_modules u_modules (
       .clk_i,
@@ -227,7 +227,7 @@ module vta_top
       .beat_i         (beat),
       .out_read_i     (out_read),
       .out_row_i      (out_row),
-      .out_o          (out_element)
+      .out_o          (out_planes)
   );
 
   // DRAM's side
@@ -278,7 +278,7 @@ module vta_top
       .in_flight_o  (writing),
       .out_read_o   (out_read),
       .out_row_o    (out_row),
-      .out_element_i(out_element),
+      .out_planes_i (out_planes),
       .aw_valid_o   (m_axi_awvalid),
       .aw_ready_i   (m_axi_awready),
       .aw_o         ({m_axi_awaddr, m_axi_awlen}),

@@ -19,7 +19,7 @@ module vta_write_port
 
     output logic         out_read_o,
     output acc_row_t     out_row_o,
-    input  out_element_t out_element_i,
+    input  out_planes_t  out_planes_i,
 
     output logic                        aw_valid_o,
     input  logic                        aw_ready_i,
@@ -41,6 +41,7 @@ module vta_write_port
   position_t position_q, stop_q;
   beat_offset_t skew_q, offset_q;
   logic [LogOutBytes-1:0] element_offset_q;
+  memory_e burst_memory_q, element_memory_q;
 
   logic advance, last_piece, slot_free;
 
@@ -72,6 +73,7 @@ module vta_write_port
       position_q <= burst_i.data;
       stop_q <= burst_i.stop;
       skew_q <= burst_i.skew;
+      burst_memory_q <= burst_i.memory;
     end else if (out_read_o) begin
       position_q <= position_q + position_t'(PieceBytes);
     end
@@ -80,12 +82,19 @@ module vta_write_port
       element_offset_q <= position_q[LogOutBytes-1:0];
       offset_q <= beat_offset_t'(position_q) + skew_q;
       last_q <= last_piece;
+      element_memory_q <= burst_memory_q;
     end
     if (moving_q && advance) w_last_o <= last_q;
   end
 
   logic [$bits(out_element_t)/PieceBits-1:0][PieceBits-1:0] element;
-  assign element = out_element_i;
+  logic [PieceBits-1:0] piece;
+
+  always_comb begin
+    element = HasWideStore && element_memory_q == MemOutHigh ? out_planes_i.high : out_planes_i.low;
+    piece   = element[32'(element_offset_q)>>LogPieceBytes];
+    if (HasWideStore && element_memory_q == MemOutLow) piece ^= {PieceBytes{8'h80}};
+  end
 
   for (genvar place = 0; place < BusBytes / PieceBytes; place++) begin : g_place
     always_ff @(posedge clk_i) begin
@@ -93,7 +102,7 @@ module vta_write_port
         w_data_o[PieceBits*place+:PieceBits] <= '0;
         w_strobe_o[PieceBytes*place+:PieceBytes] <= '0;
       end else if (moving_q && advance && 32'(offset_q) >> LogPieceBytes == place) begin
-        w_data_o[PieceBits*place+:PieceBits] <= element[32'(element_offset_q)>>LogPieceBytes];
+        w_data_o[PieceBits*place+:PieceBits] <= piece;
         w_strobe_o[PieceBytes*place+:PieceBytes] <= '1;
       end else if (w_valid_o && w_ready_i) begin
         w_strobe_o[PieceBytes*place+:PieceBytes] <= '0;

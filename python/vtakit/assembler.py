@@ -80,10 +80,9 @@ class Launch:
     counters: dict[str, int]
 
     def __getitem__(self, region: Region) -> npt.NDArray[Any]:
-        dtype, shape = _element_type(self.config, region.memory)
         size = self.config.element_bytes(region.memory)
         content = self.dram[region.base * size : (region.base + region.count) * size]
-        return np.frombuffer(content, dtype).reshape(region.count, *shape).copy()
+        return _to_array(self.config, region.memory, content)
 
 
 class Assembler:
@@ -95,24 +94,34 @@ class Assembler:
         self._instructions: list[bytes] = []
 
     def data(self, memory: Memory, array: npt.ArrayLike) -> Region:
-        """Places an array whose last axes are those of the memory's element."""
+        """Places an array whose last axes are those of the memory's element. It packs WGT_4BIT's values."""
         values = np.asarray(array)
         dtype, shape = _element_type(self.config, memory)
         if values.shape[-len(shape) :] != shape:
             raise Error(f"{memory.name} data must end in the axes {shape}, but has the shape {values.shape}")
-        if not np.array_equal(values.astype(dtype), values):
+        content = values.astype(dtype).tobytes()
+        if memory == Memory.WGT_4BIT:
+            dtype, content = "int4", _pack_nibbles(content)
+        if not np.array_equal(_to_array(self.config, memory, content).ravel(), values.ravel()):
             raise Error(
                 f"{memory.name} data must fit {dtype}, but runs from {values.min()} to {values.max()}"
             )
-        return self._place(memory, values.astype(dtype).tobytes())
+        return self._place(memory, content)
 
     def micro_ops(self, micro_ops: Iterable[tuple[int, int, int]]) -> Region:
         """Places micro-ops, which a `load` then brings on chip."""
         return self._place(Memory.UOP, _native.encode_micro_ops(self.config._native, list(micro_ops)))
 
-    def reserve(self, count: int) -> Region:
-        """Makes room for `count` elements of results."""
-        return self._place(Memory.OUT, bytes(count * self.config.element_bytes(Memory.OUT)))
+    def segments(self, values: npt.ArrayLike, slopes: npt.ArrayLike) -> Region:
+        """Places the table of INTERPOLATE: a 16-bit value and a 16-bit slope for each segment."""
+        pairs = np.stack(np.broadcast_arrays(values, slopes), axis=-1)
+        if not np.array_equal(pairs.astype("<i2"), pairs):
+            raise Error(f"values and slopes must fit int16, but run from {pairs.min()} to {pairs.max()}")
+        return self._place(Memory.TABLE, pairs.astype("<i2").tobytes())
+
+    def reserve(self, count: int, memory: Memory = Memory.OUT) -> Region:
+        """Makes room for `count` elements of results, or of their OUT_LOW or OUT_HIGH bytes."""
+        return self._place(memory, bytes(count * self.config.element_bytes(memory)))
 
     def load(
         self,
@@ -127,8 +136,10 @@ class Assembler:
         **tokens: Unpack[Tokens],
     ) -> None:
         """Copies `rows` of `columns` elements, by default all. `pad` is top, bottom, left, right."""
-        border = dict(zip(("y_pad_before", "y_pad_after", "x_pad_before", "x_pad_after"), pad, strict=True))
-        self._emit(Opcode.LOAD, tokens, _transfer(region, sram, offset, rows, columns, stride) | border)
+        fields = _transfer(region, sram, offset, rows, columns, stride)
+        if any(pad):
+            fields |= zip(("y_pad_before", "y_pad_after", "x_pad_before", "x_pad_after"), pad, strict=True)
+        self._emit(Opcode.LOAD, tokens, fields, memory=region.memory)
 
     def store(
         self,
@@ -141,8 +152,9 @@ class Assembler:
         stride: int | None = None,
         **tokens: Unpack[Tokens],
     ) -> None:
-        """Copies the low bytes of ACC elements into a reserved region."""
-        self._emit(Opcode.STORE, tokens, _transfer(region, sram, offset, rows, columns, stride))
+        """Copies one byte of each lane of ACC elements into a reserved region, whose memory says which."""
+        fields = _transfer(region, sram, offset, rows, columns, stride)
+        self._emit(Opcode.STORE, tokens, fields, memory=region.memory)
 
     def reset(
         self, micro_ops: range, outer: Loop = _ONCE, inner: Loop = _ONCE, **tokens: Unpack[Tokens]
@@ -211,7 +223,14 @@ class Assembler:
         self._dram += content
         return region
 
-    def _emit(self, opcode: Opcode, tokens: Tokens, fields: dict[str, int], operation: Alu = Alu.MIN) -> None:
+    def _emit(
+        self,
+        opcode: Opcode,
+        tokens: Tokens,
+        fields: dict[str, int],
+        operation: Alu = Alu.MIN,
+        memory: Memory = Memory.UOP,
+    ) -> None:
         if unknown := tokens.keys() - {"pop", "push"}:
             raise TypeError(f"unexpected keyword arguments: {', '.join(sorted(unknown))}")
         pop, push = tokens.get("pop", Side.NONE), tokens.get("push", Side.NONE)
@@ -222,7 +241,9 @@ class Assembler:
             "push_next": NEXT in push,
         }
         numbers = {name: int(value) for name, value in (fields | flags).items()}
-        self._instructions.append(_native.encode_instruction(self.config._native, opcode, numbers, operation))
+        self._instructions.append(
+            _native.encode_instruction(self.config._native, opcode, numbers, operation, memory)
+        )
 
 
 def _padded(content: bytearray, multiple: int) -> bytearray:
@@ -238,7 +259,23 @@ def _element_type(config: Config, memory: Memory) -> tuple[str, tuple[int, ...]]
         Memory.OUT: ("int8", (config.batch, config.block_out)),
         Memory.ACC_8BIT: ("int8", (config.batch, config.block_out)),
         Memory.TABLE: ("int8", (4,)),
+        Memory.WGT_4BIT: ("int8", (config.block_out, config.block_in)),
+        Memory.OUT_LOW: ("int8", (config.batch, config.block_out)),
+        Memory.OUT_HIGH: ("int8", (config.batch, config.block_out)),
     }[memory]
+
+
+def _pack_nibbles(content: bytes) -> bytes:
+    values = np.frombuffer(content, np.uint8)
+    return (values[0::2] & 15 | values[1::2] << 4).tobytes()
+
+
+def _to_array(config: Config, memory: Memory, content: bytes) -> npt.NDArray[Any]:
+    dtype, shape = _element_type(config, memory)
+    values = np.frombuffer(content, dtype)
+    if memory == Memory.WGT_4BIT:
+        values = np.stack([values << 4, values], axis=-1) >> 4
+    return values.reshape(-1, *shape).copy()
 
 
 def _transfer(
@@ -252,7 +289,6 @@ def _transfer(
             f"elements {offset} to {end - 1} do not lie in a {region.memory.name} region of {region.count}"
         )
     return {
-        "memory": region.memory,
         "sram_base": sram,
         "dram_base": region.base + offset,
         "y_size": rows,

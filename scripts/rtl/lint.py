@@ -5,7 +5,7 @@ from tools import BUILD, TEST_CONFIGS, run, write_sources
 
 
 def main() -> None:
-    for config in ["classic", "extended", *map(str, sorted(TEST_CONFIGS.glob("*.json")))]:
+    for config in ["classic", "extended", "modern", *map(str, sorted(TEST_CONFIGS.glob("*.json")))]:
         folder = BUILD / "rtl-lint"
         files = write_sources(config, folder)
         run("verilator", "--lint-only", "-Wall", "--assert", "--top-module", "vta_top", *files, cwd=folder)

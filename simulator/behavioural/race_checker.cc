@@ -107,9 +107,7 @@ void RaceChecker::check_store(const Transfer& transfer) {
 void RaceChecker::check_steps(const Instruction& instruction, std::span<const MicroOp> micro_ops) {
   for (int64_t row = instruction.loops.uop_begin; row < instruction.loops.uop_end; ++row)
     read(Memory::kUop, row);
-  if (reads_table(instruction)) {
-    for (int64_t row = 0; row < config_.depth(Memory::kTable); ++row) read(Memory::kTable, row);
-  }
+  for (int row = 0; row < table_elements(instruction); ++row) read(Memory::kTable, row);
 
   const int src_rows = source_rows(instruction);
   const Memory src_buffer = instruction.is_gemm() ? Memory::kInp : Memory::kAcc;

@@ -24,6 +24,7 @@ class ReferenceEngine : public Engine {
     switch (transfer.memory) {
       case Memory::kInp: return load_as<int8_t>(transfer, window, border, inp_.data());
       case Memory::kWgt: return load_as<int8_t>(transfer, window, border, wgt_.data());
+      case Memory::kWgt4Bit: return load_packed_weights(transfer, window);
       case Memory::kAcc: return load_as<int32_t>(transfer, window, border, acc_.data());
       case Memory::kAcc8Bit: return load_as<int8_t>(transfer, window, border, acc_.data());
       default: return load_as<int8_t>(transfer, window, border, table_.data());
@@ -36,7 +37,8 @@ class ReferenceEngine : public Engine {
       const int64_t from = transfer.sram_base + y * transfer.x_size;
       const int64_t to = transfer.dram_base + y * transfer.x_stride;
       for (int64_t lane = 0; lane < transfer.x_size * lanes; ++lane) {
-        window[to * lanes + lane] = static_cast<std::byte>(acc_[from * lanes + lane]);
+        window[to * lanes + lane] = static_cast<std::byte>(
+            (acc_[from * lanes + lane] >> stored_shift(transfer.memory)) ^ stored_flip(transfer.memory));
       }
     }
   }
@@ -112,11 +114,23 @@ class ReferenceEngine : public Engine {
     }
   }
 
+  void load_packed_weights(const Transfer& transfer, const std::byte* window) {
+    const int64_t weights = config_.element_bytes(Memory::kWgt);
+    for (int64_t y = 0; y < transfer.y_size; ++y) {
+      const int64_t from = (transfer.dram_base + y * transfer.x_stride) * weights;
+      const int64_t to = (transfer.sram_base + y * transfer.x_size) * weights;
+      for (int64_t i = 0; i < transfer.x_size * weights; ++i) {
+        const int nibble = static_cast<int>(window[(from + i) / 2] >> (i % 2 * 4)) & 15;
+        wgt_[to + i] = static_cast<int8_t>(nibble < 8 ? nibble : nibble - 16);
+      }
+    }
+  }
+
   Config config_;
   std::vector<int8_t> inp_;
   std::vector<int8_t> wgt_;
   std::vector<int32_t> acc_;
-  std::array<int8_t, 256> table_{};
+  std::array<int8_t, 4 * size_t{kSegments}> table_{};
 };
 
 }  // namespace

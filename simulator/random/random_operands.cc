@@ -8,7 +8,15 @@ namespace vtakit::random_programs {
 namespace {
 
 enum class Spread : uint8_t { kUniform, kExtreme, kSmall, kNonNegative };
-enum class Words : uint8_t { kUniform, kExtreme, kShiftAmounts, kSums, kScales, kSmallScales };
+enum class Words : uint8_t {
+  kUniform,
+  kExtreme,
+  kShiftAmounts,
+  kSums,
+  kSegmentArguments,
+  kScales,
+  kSmallScales
+};
 
 int64_t random_byte(Dice& dice, Spread kind) {
   switch (kind) {
@@ -29,6 +37,9 @@ int64_t random_word(Dice& dice, Words kind) {
     case Words::kExtreme: return dice.pick({INT32_MIN, INT32_MIN + 1, -1, 0, 1, INT32_MAX});
     case Words::kShiftAmounts: return dice.between(-40, 40);
     case Words::kSums: return dice.between(-(1 << 17), 1 << 17);
+    case Words::kSegmentArguments:  // On every segment and a little past both ends, often at a round offset.
+      return dice.between(-8, kSegments + 8) << kSegmentBits |
+             (dice.one_in(2) ? dice.below(1 << kSegmentBits) : dice.pick({0, 1 << 14, 1 << 15, 65535}));
     case Words::kScales: return scale(dice.between(1 << 15, (1 << 16) - 1), 20, 42);
     case Words::kSmallScales: return scale(dice.between(0, 5), 0, 4);  // These often tie.
   }

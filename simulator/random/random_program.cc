@@ -129,10 +129,21 @@ class Generator {
     return end;
   }
 
+  // One of the ways into or out of a buffer that the config has. The base ISA's first is drawn most often.
+  Memory choose_memory(Memory buffer, Opcode opcode) {
+    std::vector<Memory> memories = named_values<Memory>();
+    std::erase_if(memories, [&](Memory memory) {
+      return buffer_of(memory) != buffer || is_stored(memory) != (opcode == Opcode::kStore) ||
+             !is_known(memory, config_.extensions);
+    });
+    return memories[dice_.one_in(3) ? 0 : dice_.below(std::ssize(memories))];
+  }
+
   void load(Memory buffer, Range rows) {
     while (rows.begin < rows.end) {
-      const Memory memory = buffer == Memory::kAcc && dice_.one_in(3) ? Memory::kAcc8Bit : buffer;
-      const bool padded = dice_.one_in(buffer == Memory::kInp || buffer == Memory::kAcc ? 2 : 8);
+      const Memory memory = choose_memory(buffer, Opcode::kLoad);
+      const bool padded =
+          !is_escaped(memory) && dice_.one_in(buffer == Memory::kInp || buffer == Memory::kAcc ? 2 : 8);
       const Transfer transfer = random_rectangle(memory, rows.begin, rows.end - rows.begin, padded);
       const int64_t element_bytes = config_.element_bytes(memory);
       const int64_t size_bytes = transfer.dram_elements() * element_bytes;
@@ -161,7 +172,8 @@ class Generator {
     const int64_t element_bytes = config_.element_bytes(Memory::kOut);
     while ((rows.begin = std::find(begin + rows.begin, begin + rows.end, true) - begin) < rows.end) {
       const int64_t count = std::find(begin + rows.begin, begin + rows.end, false) - begin - rows.begin;
-      Transfer transfer = random_rectangle(Memory::kOut, rows.begin, count, false);
+      Transfer transfer =
+          random_rectangle(choose_memory(Memory::kAcc, Opcode::kStore), rows.begin, count, false);
       transfer.x_stride = std::max(transfer.x_stride, transfer.x_size);
       const int64_t size_bytes = transfer.dram_elements() * element_bytes;
 
@@ -251,8 +263,8 @@ class Generator {
     if (source_rows(instruction) > 0) accesses.push_back({src_buffer, src, src + extent.src, false});
     if (instruction.opcode == Opcode::kAlu) {
       instruction.loops.wgt_out = instruction.loops.wgt_in = 0;
-      if (reads_table(instruction))
-        accesses.push_back({Memory::kTable, 0, config_.depth(Memory::kTable), false});
+      if (const int elements = table_elements(instruction); elements > 0)
+        accesses.push_back({Memory::kTable, 0, elements, false});
     } else if (instruction.depthwise) {
       const Range rows{wgt / config_.block_in(), ceil_div(wgt + extent.wgt, config_.block_in())};
       const int64_t start = choose_base(Memory::kWgt, rows.end);
@@ -290,7 +302,7 @@ class Generator {
       tokens_.append(
           {.opcode = Opcode::kSet, .setting = Setting::kPadValue, .values = {dice_.between(-300, 300), 0}},
           {});
-    } else if (config_.extensions.requantize) {
+    } else if (is_known(Setting::kClamp, config_.extensions)) {
       const int64_t reach = dice_.pick<int64_t>({128, 128, 1 << 15, INT32_MAX});
       std::array values{dice_.between(-reach, reach / 8), dice_.between(-reach / 8, reach)};
       if (dice_.one_in(6)) values = {INT32_MIN, INT32_MAX};
@@ -304,6 +316,7 @@ class Generator {
     if (dice_.one_in(2)) {
       instruction.transfer = {
           instruction.transfer.memory, 0xffff, 0xffffffff, dice_.below(3), 0, 7, 1, 2, 3, 4};
+      if (dice_.one_in(4)) instruction.transfer = {dice_.pick({Memory::kWgt4Bit, Memory{70}}), 0xffff, 0, 1};
     } else {
       instruction = random_operation();
       const int64_t last = config_.depth(Memory::kAcc) - 1;

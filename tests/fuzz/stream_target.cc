@@ -79,7 +79,8 @@ void change_instruction_field(const Config& config, std::string& program, Dice& 
   if (count == 0) return;
   char* bytes = &program[dice.below(count) * encoding.instruction_bytes()];
   const Instruction instruction = encoding.decode(reinterpret_cast<const std::byte*>(bytes));
-  const std::span<const Field> fields = encoding.fields(instruction.opcode);
+  const std::span<const Field> fields =
+      encoding.fields(instruction.opcode, instruction.operation, instruction.transfer.memory);
   const Field& field = fields[dice.below(std::ssize(fields))];
   const int64_t value = odd_integer(dice, field.get(instruction));
   for (int bit = 0; bit < field.bits; ++bit) {

@@ -75,6 +75,13 @@ TEST(Presets, KeepTheFingerprintsOfTheirRelease) {
             R"(["requantize","pad_value","depthwise","lookup","overwrite"])");
 }
 
+TEST(Presets, ModernKeepsTheMultipliersAndTheBusOfTheOriginal) {
+  EXPECT_EQ(summarize(load_config("Modern")), "1x16x16, 64-bit bus, modern ISA");
+  EXPECT_EQ(config_to_json(load_config("modern"))["EXTENSIONS"].dump(),
+            R"(["requantize","pad_value","depthwise","lookup","overwrite","wide_store","interpolate",)"
+            R"("packed_weights"])");
+}
+
 TEST(Config, AllMeansEverySwitchAndIsWrittenAsTheirNames) {
   const Json names = config_to_json(parse(R"({"EXTENSIONS": "all"})"))["EXTENSIONS"];
   ASSERT_EQ(names.size(), kExtensionSwitches.size());

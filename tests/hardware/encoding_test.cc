@@ -62,6 +62,13 @@ TEST(Encoding, ALargerOperationTakesTheTopOfTheImmediate) {
   EXPECT_THAT(error_of([&] { words_of(alu); }), HasSubstr("imm is 512, outside -512 to 511"));
 }
 
+TEST(Encoding, ALargerMemoryIdTakesThePlaceOfThePadding) {
+  Instruction store{.opcode = Opcode::kStore, .transfer = {Memory::kOutHigh, 0, 0, 1, 2, 3}};
+  EXPECT_THAT(words_of(store), ElementsAre(1 | 7 << 7, 0x0002'0003'0002'0001));
+  store.transfer.x_pad_after = 1;
+  EXPECT_THAT(error_of([&] { words_of(store); }), HasSubstr("OUT_HIGH takes no padding"));
+}
+
 TEST(Encoding, NoExtensionMakesInstructionsLongerThanTheBaseFormatsDo) {
   std::mt19937 random(1);
   const auto between = [&](int low, int high) { return low + static_cast<int>(random() % (high - low + 1)); };
@@ -102,8 +109,13 @@ TEST(Encoding, AnyValuesThatFitComeBack) {
       instruction.opcode = static_cast<Opcode>(random() % (random() % 8 == 0 ? 71 : 8));
       if (instruction.opcode == Opcode::kAlu)
         instruction.operation = static_cast<AluOp>(random() % 2 == 0 ? random() % 8 : random() % 71);
-      for (const Field& field : encoding.fields(instruction.opcode, instruction.operation)) {
-        if (field.name.ends_with("opcode") || field.name.ends_with("operation")) continue;
+      if (instruction.opcode == Opcode::kLoad || instruction.opcode == Opcode::kStore)
+        instruction.transfer.memory = static_cast<Memory>(random() % 2 == 0 ? random() % 8 : random() % 71);
+      for (const Field& field :
+           encoding.fields(instruction.opcode, instruction.operation, instruction.transfer.memory)) {
+        if (field.name.ends_with("opcode") || field.name.ends_with("operation") ||
+            field.name.ends_with("memory"))
+          continue;
         field.set(instruction, field.min_value() + static_cast<int64_t>(random() >> (64 - field.bits)));
       }
     }
@@ -144,7 +156,7 @@ std::string describe(const AluOperands& operands) {
   if (operands.source_rows > 0) names.emplace_back("`a`");
   if (operands.source_rows > 1) names.emplace_back("`b`");
   if (operands.immediate == AluImmediate::kOperand) names.emplace_back("`imm`");
-  if (operands.table) names.emplace_back("`table`");
+  if (operands.table_elements > 0) names.emplace_back("`table`");
   return join(names, ", ") + (operands.immediate == AluImmediate::kReplacesSource ? " or `imm`" : "");
 }
 
@@ -176,6 +188,8 @@ TEST(Manual, ShowsTheLayoutsThatTheEncoderUses) {
   }
   table +=
       row("4 ALU, from operation 7 on", encoding.fields(Opcode::kAlu, kLastOperation).subspan(header.size()));
+  table += row("0 LOAD and 1 STORE, from memory 7 on",
+               encoding.fields(Opcode::kLoad, {}, Memory{7}).subspan(header.size()));
   table += row("7 and above", encoding.fields(kLastOpcode).subspan(header.size()));
   expect_in_the_manual(table);
 }

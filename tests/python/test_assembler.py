@@ -45,6 +45,40 @@ def test_the_alu_takes_a_second_row():
     np.testing.assert_array_equal(asm.run()[result], ROWS[:2] + ROWS[2:])
 
 
+def test_packed_weights_feed_an_interpolated_function_that_is_stored_in_two_planes():
+    random = np.random.default_rng(0)
+    inputs, weights = random.integers(-128, 128, (4, 1, 16)), random.integers(-8, 8, (1, 16, 16))
+    # |x - 128 * 16| in segments of 16, whose ends carry on the two straight lines.
+    starts = 16 * np.arange(256) - 2048
+    each = Loop(4, dst=1, src=1)
+
+    asm = Assembler("modern")
+    packed = asm.data(Memory.WGT_4BIT, weights)
+    low, high = asm.reserve(4, Memory.OUT_LOW), asm.reserve(4, Memory.OUT_HIGH)
+    asm.load(asm.data(Memory.INP, inputs))
+    asm.load(packed, push=NEXT)
+    asm.load(asm.micro_ops([MicroOp()]))
+    asm.load(asm.segments(np.abs(starts), np.where(starts < 0, -1, 1)))
+    asm.gemm(range(1), each, overwrite=True, pop=PREV)
+    asm.alu(Alu.SHR, range(1), each, imm=-12)
+    asm.set_clamp(-32768, 32767)
+    asm.alu(Alu.INTERPOLATE, range(1), each, imm=12, push=NEXT)
+    asm.store(low, pop=PREV)
+    asm.store(high)
+    asm.finish()
+    launch = asm.run()
+
+    result = 256 * launch[high].astype(int) + launch[low] + 128
+    np.testing.assert_array_equal(result, np.abs(inputs @ weights[0].T - 2048))
+    np.testing.assert_array_equal(launch[packed], weights)
+    assert launch.counters["wgt_load_nbytes"] == 128
+
+
+def test_a_weight_that_does_not_fit_four_bits_is_refused():
+    with pytest.raises(vtakit.Error, match="must fit int4, but runs from 8 to 8"):
+        Assembler("modern").data(Memory.WGT_4BIT, np.full((16, 16), 8))
+
+
 def test_the_numbers_are_those_of_the_manual():
     manual = (ROOT / "docs/isa.md").read_text()
     operations = re.findall(r"^\| (\d+) (\w+) \|", manual.split("## ALU")[1].split("##")[0], re.MULTILINE)

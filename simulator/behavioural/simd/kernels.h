@@ -28,6 +28,8 @@ struct Buffers {
   bool* is_diagonal;
   // A WGT element as it lies in DRAM, with every bit set that a diagonal one leaves clear.
   const std::byte* off_diagonal;
+  // Room for one WGT_4BIT element, at a byte for each weight.
+  std::byte* unpacked;
 };
 
 enum class Product : uint8_t {

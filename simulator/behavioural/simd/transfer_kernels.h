@@ -12,7 +12,8 @@ class TransferKernels {
   static void load(const Buffers& buffers, const Transfer& transfer, const std::byte* window, int8_t border) {
     switch (transfer.memory) {
       case Memory::kInp: return load_inputs(buffers, transfer, window, border);
-      case Memory::kWgt: return load_weights(buffers, transfer, window);
+      case Memory::kWgt:
+      case Memory::kWgt4Bit: return load_weights(buffers, transfer, window);
       case Memory::kAcc8Bit: return load_narrow_sums(buffers, transfer, window);
       case Memory::kAcc:
         return copy(transfer, window, reinterpret_cast<std::byte*>(buffers.acc),
@@ -25,11 +26,13 @@ class TransferKernels {
     const int64_t values = buffers.batch * buffers.block_out;
     const int64_t row_values = transfer.x_size * values;
     const int64_t stride = transfer.x_stride * values;
+    const int shift = stored_shift(transfer.memory);
+    const int flip = stored_flip(transfer.memory);
     const int32_t* from = buffers.acc + transfer.sram_base * values;
     for (int64_t y = 0, rows = transfer.y_size, to = transfer.dram_base * values; y < rows;
          ++y, to += stride) {
       for (int64_t i = 0; i < row_values; i += kLanes, from += kLanes)
-        Isa::narrow(window + to + i, read<Words>(from));
+        Isa::narrow(window + to + i, (read<Words>(from) >> shift) ^ flip);
     }
   }
 
@@ -89,16 +92,29 @@ class TransferKernels {
     }
     const int64_t values = buffers.block_in * buffers.block_out;
     auto* wgt = static_cast<Operand*>(buffers.wgt);
+    const bool packed = transfer.memory == Memory::kWgt4Bit;
     const auto convert = [=](int64_t sram, int64_t dram, int64_t count) {
       for (int64_t i = 0; i < count; ++i) {
-        buffers.is_diagonal[sram + i] = convert_element<kQuads>(
-            wgt + (sram + i) * values, window + (dram + i) * values, buffers.off_diagonal, values);
+        if (packed) unpack(buffers.unpacked, window + (dram + i) * values / 2, values);
+        const std::byte* element = packed ? buffers.unpacked : window + (dram + i) * values;
+        buffers.is_diagonal[sram + i] =
+            convert_element<kQuads>(wgt + (sram + i) * values, element, buffers.off_diagonal, values);
       }
     };
     for_each_run(transfer, convert, [=](int64_t sram, int64_t count) {
       std::memset(wgt + sram * values, 0, count * values * sizeof(Operand));
       std::memset(buffers.is_diagonal + sram, 1, count);
     });
+  }
+
+  // Each byte becomes a 16-bit word of two sign-extended nibbles. An element has at least 16 values.
+  VTAKIT_INLINE static void unpack(std::byte* to, const std::byte* from, int64_t values) {
+    for (int64_t at = 0; at < values; at += 16) {
+      const auto pairs =
+          __builtin_convertvector(read<Vector<uint8_t, 8>>(from + at / 2), Vector<uint16_t, 8>);
+      const auto nibbles = bits_as<Vector<int8_t, 16>>((pairs | pairs << 4) & 0x0f0f);
+      write(to + at, (nibbles ^ 8) - 8);
+    }
   }
 
   // Transposes one element, so that each lane holds one output's weights. Returns whether it is diagonal.

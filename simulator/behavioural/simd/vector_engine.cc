@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t kVectorBytes = 64;
 
-enum Region : uint8_t { kInp, kWgt, kAcc, kTable, kIsDiagonal, kOffDiagonal, kEnd };
+enum Region : uint8_t { kInp, kWgt, kAcc, kTable, kIsDiagonal, kOffDiagonal, kUnpacked, kEnd };
 
 // Where each region starts in one allocation.
 std::array<int64_t, kEnd + 1> lay_out(const Config& config, const Kernels& kernels) {
@@ -21,6 +21,7 @@ std::array<int64_t, kEnd + 1> lay_out(const Config& config, const Kernels& kerne
                                         bytes(Memory::kAcc),
                                         bytes(Memory::kTable),
                                         config.depth(Memory::kWgt),
+                                        config.element_bytes(Memory::kWgt),
                                         config.element_bytes(Memory::kWgt)};
   std::array<int64_t, kEnd + 1> starts{};
   for (size_t i = 0; i < sizes.size(); ++i) starts[i + 1] = starts[i] + round_up(sizes[i], kVectorBytes);
@@ -34,11 +35,11 @@ class VectorEngine : public Engine {
     const auto region = [&, starts = lay_out(config, kernels)](Region name) {
       return &memory_.bytes()[starts[name]];
     };
-    buffers_ = {config.batch(),      config.block_in(),
-                config.block_out(),  region(kInp),
-                region(kWgt),        reinterpret_cast<int32_t*>(region(kAcc)),
-                region(kTable),      reinterpret_cast<bool*>(region(kIsDiagonal)),
-                region(kOffDiagonal)};
+    buffers_ = {config.batch(),       config.block_in(),
+                config.block_out(),   region(kInp),
+                region(kWgt),         reinterpret_cast<int32_t*>(region(kAcc)),
+                region(kTable),       reinterpret_cast<bool*>(region(kIsDiagonal)),
+                region(kOffDiagonal), region(kUnpacked)};
 
     std::fill_n(region(kOffDiagonal), config.element_bytes(Memory::kWgt), std::byte{0xff});
     for (int o = 0; o < config.block_out(); ++o) {

@@ -21,7 +21,7 @@ Outcome outcome_of(const std::function<void()>& body) {
 
 // The code that `instruction` raises, with one micro-op loaded.
 FaultCode fault_of(const Instruction& instruction, MicroOp micro_op = {},
-                   const Config& config = extended_config()) {
+                   const Config& config = modern_config()) {
   Rig rig(config);
   const auto [code, index] =
       outcome_of([&] { rig.launch({rig.micro_ops({micro_op}), instruction, kFinish}); });
@@ -41,7 +41,9 @@ TEST(Faults, NumbersWithoutAMeaning) {
     }
   }
   EXPECT_EQ(fault_of(set(Setting{2}, 0)), kUnknownOperation);
-  EXPECT_EQ(fault_of(load(Memory{7}, 0, 0, 1)), kUnknownMemory);
+  EXPECT_EQ(fault_of(load(Memory{70}, 0, 0, 1)), kUnknownMemory);
+  EXPECT_EQ(fault_of(load(Memory::kOutHigh, 0, 0, 1)), kUnknownMemory);
+  EXPECT_EQ(fault_of(store(0, 0, 1, Memory::kWgt4Bit)), kUnknownMemory);
   EXPECT_EQ(fault_of(load(Memory::kOut, 0, 0, 1)), kUnknownMemory);
   EXPECT_EQ(fault_of({.opcode = Opcode::kStore, .transfer = {Memory::kInp, 0, 0, 1, 1}}), kUnknownMemory);
 }
@@ -59,6 +61,12 @@ TEST(Faults, EachExtensionNeedsItsOwnSwitch) {
       {set(Setting::kPadValue, 0), &Extensions::pad_value, kUnknownOperation, kUnknownOpcode},
       {alu(AluOp::kLookup), &Extensions::lookup, kUnknownOperation, kUnknownOperation},
       {load(Memory::kTable, 0, 0, 1), &Extensions::lookup, kUnknownMemory, kUnknownMemory},
+      {alu(AluOp::kInterpolate), &Extensions::interpolate, kUnknownOperation, kUnknownOperation},
+      {set(Setting::kClamp, 0), &Extensions::interpolate, kNone, kUnknownOpcode},
+      {load(Memory::kTable, 0, 0, 256), &Extensions::interpolate, kIndexOutOfRange, kUnknownMemory},
+      {load(Memory::kWgt4Bit, 0, 0, 1), &Extensions::packed_weights, kUnknownMemory, kUnknownMemory},
+      {store(0, 0, 1, Memory::kOutLow), &Extensions::wide_store, kUnknownMemory, kUnknownMemory},
+      {store(0, 0, 1, Memory::kOutHigh), &Extensions::wide_store, kUnknownMemory, kUnknownMemory},
       {{.opcode = Opcode::kGemmX, .depthwise = true},
        &Extensions::depthwise,
        kUnknownOperation,
@@ -80,6 +88,11 @@ TEST(Faults, EachExtensionNeedsItsOwnSwitch) {
   EXPECT_THAT(Rig(classic_config()).error({alu(AluOp::kLookup), kFinish}), HasSubstr("needs lookup"));
 }
 
+TEST(Faults, AnEmptyLoadOfAnEscapedMemoryStaysInComputeAsInTheBaseIsa) {
+  EXPECT_EQ(fault_of(with(kPushPrev, load(Memory::kWgt4Bit, 0, 0, 0))), kNone);
+  EXPECT_EQ(fault_of(with(kPushPrev, load(Memory::kWgt4Bit, 0, 0, 1))), kNoNeighbour);
+}
+
 TEST(Faults, TokensForNeighboursThatDoNotExist) {
   EXPECT_EQ(fault_of(idle(Unit::kLoad, kPopPrev)), kNoNeighbour);
   EXPECT_EQ(fault_of(idle(Unit::kLoad, kPushPrev)), kNoNeighbour);
@@ -88,13 +101,12 @@ TEST(Faults, TokensForNeighboursThatDoNotExist) {
 }
 
 TEST(Faults, TransfersMayReachTheLastRowAndTheLastByteButNoFurther) {
-  for (const Memory memory : {Memory::kUop, Memory::kWgt, Memory::kInp, Memory::kAcc, Memory::kAcc8Bit,
-                              Memory::kTable, Memory::kOut}) {
+  for (const Memory memory : named_values<Memory>()) {
     const auto transfer = [&](int64_t sram, int64_t dram) {
-      return memory == Memory::kOut ? store(sram, dram, 2) : load(memory, sram, dram, 2);
+      return is_stored(memory) ? store(sram, dram, 2, memory) : load(memory, sram, dram, 2);
     };
-    const int64_t rows = extended_config().depth(memory);
-    const int64_t elements = Rig::kDramBytes / extended_config().element_bytes(memory);
+    const int64_t rows = modern_config().depth(memory);
+    const int64_t elements = Rig::kDramBytes / modern_config().element_bytes(memory);
     EXPECT_EQ(fault_of(transfer(rows - 2, elements - 2)), kNone);
     EXPECT_EQ(fault_of(transfer(rows - 1, 0)), kIndexOutOfRange);
     EXPECT_EQ(fault_of(transfer(0, elements - 1)), kAddressOutOfRange);
@@ -131,8 +143,9 @@ TEST(Faults, WhatIsNotTouchedIsNotChecked) {
   EXPECT_EQ(fault_of(alu(AluOp::kLookup, wild_sources)), kNone);
   EXPECT_EQ(fault_of(gemm({0, 9000, 0, 5, 2047, 2047})), kNone);
   EXPECT_EQ(
-      fault_of({.opcode = Opcode::kLoad, .transfer = {Memory{7}, 65535, 0xffffffff, 9, 0, 9, 1, 1, 1, 1}}),
+      fault_of({.opcode = Opcode::kLoad, .transfer = {Memory::kOut, 65535, 0xffffffff, 9, 0, 9, 1, 1, 1, 1}}),
       kNone);
+  EXPECT_EQ(fault_of(load(Memory{70}, 65535, 0xffffffff, 0)), kNone);
 }
 
 TEST(Faults, ReversedMicroOpsEvenWithoutIterations) {

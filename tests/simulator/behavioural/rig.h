@@ -27,8 +27,8 @@ inline Instruction load(Memory memory, int64_t sram, int64_t dram, int64_t count
   return {.opcode = Opcode::kLoad, .transfer = {memory, sram, dram, 1, count, count}};
 }
 
-inline Instruction store(int64_t sram, int64_t dram, int64_t count) {
-  return {.opcode = Opcode::kStore, .transfer = {Memory::kOut, sram, dram, 1, count, count}};
+inline Instruction store(int64_t sram, int64_t dram, int64_t count, Memory memory = Memory::kOut) {
+  return {.opcode = Opcode::kStore, .transfer = {memory, sram, dram, 1, count, count}};
 }
 
 inline Instruction idle(Unit unit, int flags) {
@@ -57,7 +57,7 @@ class Rig {
   static constexpr int64_t kDramBytes = 1 << 19;
   static constexpr int64_t kProgramAddress = kDramBytes - (1 << 16);
 
-  explicit Rig(const Config& config = extended_config(), const SimulatorOptions& options = {})
+  explicit Rig(const Config& config = modern_config(), const SimulatorOptions& options = {})
       : config_(config), encoding_(config), simulator_(config, options), dram_(kDramBytes) {}
 
   Simulator& simulator() { return simulator_; }

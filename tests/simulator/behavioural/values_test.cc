@@ -46,7 +46,7 @@ class Values : public testing::TestWithParam<std::string> {
     return result;
   }
 
-  Rig rig_{extended_config(), options()};
+  Rig rig_{modern_config(), options()};
 };
 
 INSTANTIATE_TEST_SUITE_P(Engines, Values, testing::ValuesIn(available_engines()),
@@ -124,6 +124,59 @@ TEST_P(Values, LookupIndexesByTheLowByteAndSignExtends) {
   EXPECT_EQ(
       on_rows({{0, 1, 127, 130, -1, 258, kMin}}, {rig_.data(Memory::kTable, 0, table), alu(AluOp::kLookup)}),
       (Words{100, 99, -27, -30, 101, 98, 100}));
+}
+
+TEST_P(Values, InterpolateFollowsEachSegmentAndCarriesOnPastBothEnds) {
+  std::vector<int16_t> table(2 * size_t{256});  // value, slope
+  table[0] = 100, table[1] = -2;
+  table[2] = -7, table[3] = 2;
+  table[510] = 32767, table[511] = 4;
+  const auto at = [](double segments) { return static_cast<int32_t>(segments * 65536); };
+  // The slope counts for a whole segment. Segment 1 meets the ties 0.5 and 1.5.
+  EXPECT_EQ(
+      on_rows({{0, at(0.5), at(-1000), at(1), at(1.25), at(1.75), at(2) - 1, at(2), at(255.5), at(355)}},
+              {rig_.data(Memory::kTable, 0, table), set(Setting::kClamp, kMin, kMax),
+               alu_imm(AluOp::kInterpolate, 16)}),
+      (Words{100, 99, 2100, -7, -7, -5, -5, 0, 32769, 33167}));
+}
+
+TEST_P(Values, InterpolateIsExactAtItsExtremesAndThenClamps) {
+  const std::vector<int16_t> table(2 * size_t{256}, -32768);
+  const auto results = [&](int shift, int32_t low, int32_t high) {
+    return on_rows({{kMin, kMax, 0}}, {rig_.data(Memory::kTable, 0, table), set(Setting::kClamp, low, high),
+                                       alu_imm(AluOp::kInterpolate, shift)});
+  };
+  EXPECT_EQ(results(0, kMin, kMax), (Words{kMax, kMin, -32768}));
+  EXPECT_EQ(results(31, kMin, kMax), (Words{0, -32768 - (32768 - 255), -32768}));
+  EXPECT_EQ(results(64 + 31, -40000, -5), (Words{-5, -40000, -32768}));
+}
+
+TEST_P(Values, InterpolateNeedsTheWholeTableAndLookupOnlyItsStart) {
+  rig_.run({rig_.data(Memory::kTable, 0, Octets(256)), rig_.data(Memory::kAcc, 0, Words(16)),
+            rig_.micro_ops({{}}), alu(AluOp::kLookup)});
+  EXPECT_THAT(rig_.error({alu(AluOp::kInterpolate), kFinish}), testing::HasSubstr("TABLE row 64"));
+}
+
+TEST_P(Values, AWideStoreGivesTwoSignedBytePlanes) {
+  const Words values{0, -1, 127, 128, 256, 32767, -32768, 0x12345678};
+  rig_.run({rig_.data(Memory::kAcc, 0, values)});
+  const auto plane = [&](Memory memory) {
+    const int64_t element = rig_.data(memory, 0, Octets(16)).transfer.dram_base;
+    rig_.run({store(0, element, 1, memory)});
+    Octets bytes(values.size());
+    std::memcpy(bytes.data(), &rig_.dram()[16 * element], bytes.size());
+    return bytes;
+  };
+  EXPECT_EQ(plane(Memory::kOutLow), (Octets{-128, 127, -1, 0, -128, 127, -128, 0x78 - 128}));
+  EXPECT_EQ(plane(Memory::kOutHigh), (Octets{0, -1, 0, 0, 1, 127, -128, 0x56}));
+}
+
+TEST_P(Values, PackedWeightsAreSignedNibblesWithTheLowOneFirst) {
+  std::vector<uint8_t> packed(128);
+  for (int o = 0; o < 16; ++o) packed[8 * o + 1] = static_cast<uint8_t>(0x90 | o);  // inputs 2 and 3
+  rig_.run({rig_.data(Memory::kInp, 0, Octets{0, 0, 1, 100}), rig_.data(Memory::kWgt4Bit, 0, packed),
+            rig_.data(Memory::kAcc, 0, Words(16, 700)), rig_.micro_ops({{}}), gemm()});
+  EXPECT_EQ(rig_.take_acc(0), (Words{0, 1, 2, 3, 4, 5, 6, 7, -8, -7, -6, -5, -4, -3, -2, -1}));
 }
 
 TEST_P(Values, ProductsDoNotSaturateAndSumsWrap) {

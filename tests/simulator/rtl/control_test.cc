@@ -55,7 +55,11 @@ TEST(Faults, UnknownNumbersAreReportedAtTheirInstruction) {
   for (const size_t number : {kAluOperations.size(), size_t{7 + 32}, size_t{70}})
     expect_fault("tiny", alu(static_cast<AluOp>(number), {}), kUnknownOperation);
   expect_fault("tiny", set(Setting{2}), kUnknownOperation);
-  expect_fault("tiny", load({Memory{7}, 0, 0, 1, 1}), kUnknownMemory);
+  expect_fault("tiny", load({Memory{7 + 32}, 0, 0, 1, 1}), kUnknownMemory);
+  expect_fault("tiny", load({kOutHigh, 0, 0, 1, 1}), kUnknownMemory);
+  expect_fault("tiny", {.opcode = Opcode::kStore, .transfer = {kWgt4Bit, 0, 0, 1, 1}}, kUnknownMemory);
+  expect_fault("tiny", with(load({kWgt4Bit, 0, 0, 1, 0}), &Instruction::push_prev), kNone);
+  expect_fault("tiny", with(load({kWgt4Bit, 0, 0, 1, 1}), &Instruction::push_prev), kNoNeighbour);
   expect_fault("tiny", load({kOut, 0, 0, 1, 1}), kUnknownMemory);
   expect_fault("tiny", load({kOut, 0, 0, 1, 0}), kNone);
   expect_fault("tiny", {.opcode = Opcode::kStore, .transfer = {kAcc, 0, 0, 1, 1}}, kUnknownMemory);
@@ -70,6 +74,9 @@ TEST(Faults, AnExtensionThatIsOffIsUnknown) {
   expect_fault("classic", alu(AluOp::kRequant, {}), kUnknownOperation);
   expect_fault("classic", alu(AluOp::kLookup, {}), kUnknownOperation);
   expect_fault("classic", load({kTable, 0, 0, 1, 1}), kUnknownMemory);
+  expect_fault("classic", alu(AluOp::kInterpolate, {}), kUnknownOperation);
+  expect_fault("classic", load({kWgt4Bit, 0, 0, 1, 1}), kUnknownMemory);
+  expect_fault("classic", {.opcode = Opcode::kStore, .transfer = {kOutLow, 0, 0, 1, 1}}, kUnknownMemory);
 }
 
 // Each buffer of `tiny` has 256 rows.

@@ -33,7 +33,7 @@ class Datapath : public testing::Test {
     return expect_agreement(config, dram, in_order(program));
   }
 
-  Config config = test_config("extended");
+  Config config = test_config("modern");
   Bytes dram = noise(kDramBytes, 7);
 };
 
@@ -132,8 +132,49 @@ TEST_F(Datapath, RequantRoundsTiesToEvenAtEveryShift) {
   }
 }
 
+// Slopes and values are noise. Each shift meets the extremes, both ends of the table, and ties.
+TEST_F(Datapath, InterpolateAgreesAtEveryShift) {
+  const std::array<int32_t, 16> arguments{INT32_MIN,
+                                          INT32_MAX,
+                                          -1,
+                                          0,
+                                          1,
+                                          3,
+                                          1 << 14,
+                                          1 << 15,
+                                          65535,
+                                          65536,
+                                          (77 << 16) + 12345,
+                                          (255 << 16) - 1,
+                                          255 << 16,
+                                          256 << 16,
+                                          1 << 30,
+                                          -(1 << 30)};
+  Program program{load_micro_ops({{}}),
+                  load({kTable, 0, 4096, 1, 256}),
+                  {.opcode = Opcode::kSet, .setting = Setting::kClamp, .values = {INT32_MIN, INT32_MAX}}};
+  std::memcpy(&dram[4096], arguments.data(), sizeof arguments);
+  for (int shift = 0; shift < 64; ++shift) {
+    program.insert(program.end(), {fill(kAcc, 1), alu(AluOp::kInterpolate, {0, 1, 1, 1}, shift)});
+    for (int byte = 0; byte < 4; ++byte) {
+      program.insert(program.end(), {store(0, kDramBytes / 4 / 16 + 4 * shift + byte, 1),
+                                     alu(AluOp::kShr, {0, 1, 1, 1}, 8)});
+    }
+  }
+  check(program, 1);
+}
+
+TEST_F(Datapath, PackedWeightsLoadInHalfTheCycles) {
+  const auto cycles = [&](Memory memory, int64_t rows) {
+    return check({load_micro_ops({{}}), fill(kAcc, 1), fill(memory, rows)}, 1).total;
+  };
+  EXPECT_NEAR(cycles(kWgt, 200) - cycles(kWgt, 100), 100 * 256 / 8, 2);
+  EXPECT_NEAR(cycles(kWgt4Bit, 200) - cycles(kWgt4Bit, 100), 100 * 128 / 8, 2);
+}
+
 TEST_F(Datapath, StepsIssueOneACycle) {
-  const Program setup{load_micro_ops({{0, 1000}}), fill(kInp, 1001), fill(kWgt, 1), fill(kAcc, 1100)};
+  const Program setup{load_micro_ops({{0, 1000}}), fill(kInp, 1001), fill(kWgt, 1), fill(kAcc, 1100),
+                      fill(kTable, 256)};
   const auto added_cycles = [&](const Instruction& instruction) {
     Program program = setup;
     program.push_back(instruction);
@@ -146,6 +187,7 @@ TEST_F(Datapath, StepsIssueOneACycle) {
   EXPECT_NEAR(added_cycles(alu(AluOp::kMul, one_source, 3)), 1000, 15);
   EXPECT_NEAR(added_cycles(alu(AluOp::kAdd, one_source)), 1000 + 10, 15);
   EXPECT_NEAR(added_cycles(alu(AluOp::kRequant, one_source)), 1000 + 2 * 10, 15);
+  EXPECT_NEAR(added_cycles(alu(AluOp::kInterpolate, one_source, 16)), 1000, 15);
 }
 
 // The timing model skips ahead in loops like these, which are longer than a random program's.

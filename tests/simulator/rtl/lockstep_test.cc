@@ -1,5 +1,5 @@
 // The RTL against the behavioural and timing models, on random programs and recorded streams.
-// VTAKIT_CAMPAIGN=N runs N programs on each of nine configs, and the streams of every config.
+// VTAKIT_CAMPAIGN=N runs N programs on each of ten configs, and the streams of every config.
 #include "driver/devices/open.h"
 #include "driver/recorded_stream.h"
 #include "first_difference.h"
@@ -9,8 +9,9 @@ namespace vtakit {
 namespace {
 
 std::vector<std::string> config_names() {
-  if (campaign_size() == 0) return {"tiny", "wide_bus", "extended"};
-  return {"tiny", "wide_bus", "extended", "classic", "deep_buffers", "batch_4", "flat", "tall", "cramped"};
+  if (campaign_size() == 0) return {"tiny", "wide_bus", "modern"};
+  return {"tiny",         "wide_bus", "modern", "extended", "classic",
+          "deep_buffers", "batch_4",  "flat",   "tall",     "cramped"};
 }
 
 class Lockstep : public testing::TestWithParam<std::string> {};

@@ -17,7 +17,7 @@ constexpr int64_t kProgramAlignment = 32;
 }  // namespace
 
 Config test_config(const std::string& name) {
-  if (name == "classic" || name == "extended") return load_config(name);
+  if (const std::optional<Config> preset = find_preset(name)) return *preset;
   return load_config(source_dir() / "tests/simulator/rtl/configs" / (name + ".json"));
 }
 
