@@ -33,7 +33,7 @@ def test_a_config_takes_changes_and_survives_pickling():
         == pickle.loads(pickle.dumps(config))
     )
     assert config != vtakit.Config("classic")
-    with pytest.raises(vtakit.Error, match="LOG_BLOK"):
+    with pytest.raises(vtakit.Error, match="log_blok.*LOG_BLOCK"):
         vtakit.Config(log_blok=5)
 
 
