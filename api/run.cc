@@ -48,14 +48,14 @@ class Session::Executor {
     chunk_ = {.seconds = std::numeric_limits<double>::infinity(),
               .cycles = asks_for_cycles_ ? 0 : predicted_.cycles};
     next_to_count_ = 0;
-    worst_error_steps_ = figures.worst_error_steps.value_or(0);
+    worst_errors_ = figures.worst_errors.value_or(accel::WorstErrors{});
     for (int64_t repeat = 0; repeat < repeat_; ++repeat) {
       const Stopwatch stopwatch;
       chunk_.outputs = session_.run(samples);
       chunk_.seconds = std::min(chunk_.seconds, stopwatch.seconds());
     }
     figures.gpu = session_.gpu_name();
-    if (verifier_) figures.worst_error_steps = worst_error_steps_;
+    if (verifier_) figures.worst_errors = worst_errors_;
     return std::move(chunk_);
   }
 
@@ -77,10 +77,10 @@ class Session::Executor {
       if (asks_for_cycles_) chunk_.cycles += launch.device.cycles().total;
     }
     if (!verifier_) return;
-    const double error_steps =
+    const accel::WorstErrors errors =
         verifier_->check_launch(launch.index, launch.window_before, launch.window_after, launch.samples);
     const std::lock_guard lock(worst_error_mutex_);
-    worst_error_steps_ = std::max(worst_error_steps_, error_steps);
+    worst_errors_ = worst_errors_.with(errors);
   }
 
   const ModelReport& predicted_;
@@ -91,7 +91,7 @@ class Session::Executor {
   // Of the chunk that is under way.
   ChunkResult chunk_;
   int next_to_count_ = 0;
-  double worst_error_steps_ = 0;
+  accel::WorstErrors worst_errors_;
   std::mutex worst_error_mutex_;
 };
 

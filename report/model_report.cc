@@ -62,7 +62,7 @@ std::string shorten(const std::string& name) {
 }
 
 std::string format_layers(const ModelReport& report, bool full_names) {
-  Table table({"layer", "op", "device", "strategy", ">MACs", ">cycles", ">use",
+  Table table({"layer", "op", "device", "strategy", ">bits", ">MACs", ">cycles", ">use",
                uses_gpu(report.module) ? "why there" : "why on the CPU"});
   std::vector<std::string> uses(report.module.layers.size());
   for (const explore::ArrayWork& work : report.array_work) {
@@ -76,6 +76,7 @@ std::string format_layers(const ModelReport& report, bool full_names) {
     table.add_row({full_names ? layer.name : shorten(layer.name), layer.op, name_of(layer.device),
                    // The other layer's name would make the column as wide as the longest.
                    layer.is_fused() && !full_names ? "fused" : layer.strategy_text(),
+                   layer.bits > 0 ? std::to_string(layer.bits) : "",
                    layer.macs > 0 ? with_commas(layer.macs) : "",
                    layer.cycles > 0 ? with_commas(layer.cycles) : "", *use++,
                    !layer.reason.empty() && layer.reason == reason_above ? "(as above)" : layer.reason});
@@ -110,9 +111,11 @@ void add_run_totals(const RunFigures& run, Table& table) {
   table.add_row({"run", fmt::format("{} for {} on {}", format_seconds(run.seconds),
                                     counted(run.samples, "sample", "samples"), run.device)});
   if (!run.gpu.empty()) table.add_row({"GPU", run.gpu});
-  if (run.worst_error_steps) {
-    table.add_row({"verified", fmt::format("no races; the worst error is {:.3f} of a quantisation step",
-                                           *run.worst_error_steps)});
+  if (const auto& worst = run.worst_errors) {
+    table.add_row(
+        {"verified",
+         fmt::format("no races; the worst error is {:.3f} of a quantisation step{}", worst->narrow,
+                     worst->wide > 0 ? fmt::format(" in 8 bits, and {:.3f} in 16", worst->wide) : "")});
   }
   if (run.accuracy) add_accuracy(*run.accuracy, table);
 }
@@ -190,7 +193,10 @@ Json to_json(const ModelReport& report) {
     json["device"] = run->device;
     json["samples"] = run->samples;
     if (!run->gpu.empty()) json["gpu"] = run->gpu;
-    if (run->worst_error_steps) json["worst_error_steps"] = *run->worst_error_steps;
+    if (run->worst_errors) {
+      json["worst_error_steps"] = run->worst_errors->narrow;
+      json["worst_wide_error_steps"] = run->worst_errors->wide;
+    }
     if (const auto& accuracy = run->accuracy) {
       json["accuracy"] = share_of_rows(*accuracy, accuracy->top1);
       json["accuracy_top5"] = share_of_rows(*accuracy, accuracy->top5);
@@ -203,6 +209,7 @@ Json to_json(const ModelReport& report) {
                       {"op", layer.op},
                       {"device", name_of(layer.device)},
                       {"strategy", layer.strategy_text()},
+                      {"bits", layer.bits > 0 ? Json(layer.bits) : Json()},
                       {"reason", layer.reason},
                       {"macs", layer.macs},
                       {"cycles", layer.cycles}});

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "compiler/vta/ir/contract.h"
 #include "hardware/isa/counters.h"
 #include "report/array_use.h"
 #include "report/inference_time.h"
@@ -23,10 +24,10 @@ struct Accuracy {
 struct RunFigures {
   std::string device;
   int64_t samples = 0;
-  double seconds = 0;                       // Of the fastest repeat.
-  std::optional<double> worst_error_steps;  // With --verify.
-  std::optional<Accuracy> accuracy;         // With labels.
-  std::string gpu;                          // Its name, if the module uses one.
+  double seconds = 0;                              // Of the fastest repeat.
+  std::optional<accel::WorstErrors> worst_errors;  // With --verify.
+  std::optional<Accuracy> accuracy;                // With labels.
+  std::string gpu;                                 // Its name, if the module uses one.
 };
 
 // Cycles and counters are those of one hardware batch.

@@ -24,6 +24,7 @@ struct Layer {
   int64_t cycles = 0;
   std::string fused_into;         // The accelerator's layer that it is part of, if not its own.
   std::string missing_extension;  // The extension whose lack keeps it off the accelerator, if one does.
+  int bits = 0;                   // Of the widest activation of its layer on the accelerator.
 
   bool is_accelerated() const { return device == DeviceKind::kVta; }
   bool is_fused() const { return !fused_into.empty(); }

@@ -118,6 +118,7 @@ struct StoredLayer {
   std::string reason;
   int64_t macs = 0;
   int64_t cycles = 0;
+  int bits = 8;
 };
 
 void stored_fields(Record<StoredLayer> auto& record, auto field) {
@@ -128,11 +129,12 @@ void stored_fields(Record<StoredLayer> auto& record, auto field) {
   field("reason", record.reason);
   field("macs", record.macs);
   field("cycles", record.cycles);
+  field(OptionalKey{"bits", record.bits > 8}, record.bits);
 }
 
 Json to_stored(const Layer& it) {
   return RecordWriter().encode(
-      StoredLayer{it.name, it.op, it.device, it.strategy_text(), it.reason, it.macs, it.cycles});
+      StoredLayer{it.name, it.op, it.device, it.strategy_text(), it.reason, it.macs, it.cycles, it.bits});
 }
 
 // The two phrases that this looks for are part of the format.
@@ -140,6 +142,7 @@ void from_stored(const Json& json, Layer& layer) {
   constexpr std::string_view kFused = "fused into ";
   const auto it = RecordReader(kModuleFormat.noun).read<StoredLayer>(json);
   layer = {it.name, it.op, it.device, it.strategy, it.reason, it.macs, it.cycles};
+  if (layer.is_accelerated()) layer.bits = it.bits;
   if (it.strategy.starts_with(kFused))
     layer.fused_into = std::exchange(layer.strategy, {}).substr(kFused.size());
   for (const ExtensionSwitch& extension : kExtensionSwitches) {

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "compiler/vta/ir/reference.h"
+#include "compiler/vta/lower/places.h"
 #include "hardware/isa/encoding.h"
 #include "simulator/behavioural/simulator.h"
 #include "support/integers.h"
@@ -35,25 +36,29 @@ double NetworkMaker::log_uniform(double low, double high) {
   return low * std::pow(high / low, between(0, 1000) / 1000.0);
 }
 
-Quantization NetworkMaker::quantization(double scale) {
-  return {scale, static_cast<int>(one_in(4) ? 0 : one_in(2) ? -128 : between(-128, 127))};
+Quantization NetworkMaker::quantization(double byte_step, IntType type) {
+  return {byte_step / steps_per_byte_step(type),
+          static_cast<int>(one_in(4)   ? 0
+                           : one_in(2) ? type.min()
+                                       : between(type.min(), type.max()))};
 }
 
 Operand NetworkMaker::input(const Activation& shape) {
   network.segments[0].inputs.push_back(std::ssize(network.activations));
   network.activations.push_back(shape);
-  return {network.segments[0].inputs.back(), quantization(log_uniform(0.01, 0.1))};
+  return {network.segments[0].inputs.back(), quantization(log_uniform(0.01, 0.1), shape.type)};
 }
 
-Operand NetworkMaker::add_layer(Core core, std::vector<Operand> inputs, const Activation& output,
-                                double scale) {
+Operand NetworkMaker::add_layer(Core core, std::vector<Operand> inputs, Activation output, double scale) {
+  output.type = pick_type();
   std::vector<Layer>& layers = network.segments[0].layers;
-  const Operand result{static_cast<ActivationId>(network.activations.size()), quantization(scale)};
+  const Operand result{static_cast<ActivationId>(network.activations.size()),
+                       quantization(scale, output.type)};
   network.activations.push_back(output);
   layers.push_back({"layer" + std::to_string(layers.size()),
                     std::move(core),
                     std::move(inputs),
-                    {Quantize{result.quantization}},
+                    {Quantize{result.quantization, output.type}},
                     result.id});
   network.segments[0].outputs = {result.id};
   return result;
@@ -77,7 +82,7 @@ Conv NetworkMaker::random_conv(const Activation& input, int64_t channels, const 
 Operand NetworkMaker::conv(const Operand& x, int64_t channels, const Window& window, Extent pad_after,
                            int64_t groups) {
   const Activation in = shape_of(x);
-  double scale = x.quantization.scale;
+  double scale = byte_step(x);
   Conv conv = random_conv(in, channels, window, groups, &scale);
   return add_layer(std::move(conv), {x}, {in.images, slid_size(in.size, window, pad_after), channels}, scale);
 }
@@ -85,7 +90,7 @@ Operand NetworkMaker::conv(const Operand& x, int64_t channels, const Window& win
 Operand NetworkMaker::transposed_conv(const Operand& x, int64_t channels, const Window& window,
                                       int64_t groups) {
   const Activation in = shape_of(x);
-  double scale = x.quantization.scale;
+  double scale = byte_step(x);
   Conv conv = random_conv(in, channels, window, groups, &scale);
   conv.transposed = true;
   const auto along = [&](int64_t Extent::* axis) {
@@ -103,47 +108,51 @@ Operand NetworkMaker::matmul(const Operand& x, int64_t columns) {
   const int64_t block_out = config_.block_out();
   const int64_t row_blocks = ceil_div(in.channels, block_in);
   const int64_t column_blocks = ceil_div(columns, block_out);
-  const Operand matrix = input({in.images, {column_blocks * row_blocks, 1}, block_out * block_in});
+  const IntType type = pick_type();
+  const Operand matrix = input({in.images, {column_blocks * row_blocks, 1}, block_out * block_in, type});
   const Operand corrections = input({in.images, {1, 1}, 4 * column_blocks * block_out});
 
   const int64_t pitch = packed_channels(config_, shape_of(corrections).channels);
+  const int64_t plane_bytes = shape_of(matrix).pixels() * block_out * block_in;
   std::vector<int8_t>& values = fixed_inputs_[matrix.id] =
-      std::vector<int8_t>(shape_of(matrix).pixels() * block_out * block_in);
+      std::vector<int8_t>(plane_count(type) * plane_bytes);
   std::vector<int8_t>& sums = fixed_inputs_[corrections.id] = std::vector<int8_t>(in.images * pitch);
   for (int64_t image = 0; image < in.images; ++image) {
     for (int64_t n = 0; n < columns; ++n) {
-      int32_t sum = 0;
+      int64_t sum = 0;
       for (int64_t k = 0; k < in.channels; ++k) {
         const int64_t element = (image * column_blocks + n / block_out) * row_blocks + k / block_in;
-        const int8_t value = values[(element * block_out + n % block_out) * block_in + k % block_in] =
-            static_cast<int8_t>(random_());
-        sum -= x.quantization.zero_point * (value - matrix.quantization.zero_point);
+        int8_t* low = &values[(element * block_out + n % block_out) * block_in + k % block_in];
+        for (int plane = 0; plane < plane_count(type); ++plane)
+          low[plane * plane_bytes] = static_cast<int8_t>(random_());
+        const int value = is_wide(type) ? value_of_bytes(low[plane_bytes], *low) : *low;
+        sum += int64_t{plane_origin(in.type) - x.quantization.zero_point} *
+               (value - matrix.quantization.zero_point);
       }
+      sum >>= bits_to_drop(reach_of_products(in.type, type, in.channels));
       std::memcpy(&sums[image * pitch + 4 * n], &sum, 4);
     }
   }
   return add_layer(MatMul{matrix, corrections.id}, {x}, {in.images, in.size, columns},
-                   x.quantization.scale * matrix.quantization.scale * 100 * in.channels);
+                   byte_step(x) * byte_step(matrix) * 100 * in.channels);
 }
 
 Operand NetworkMaker::pool(const Operand& x, const Pool& pool) {
   const Activation in = shape_of(x);
   return add_layer(pool, {x}, {in.images, slid_size(in.size, pool.window, pool.pad_after), in.channels},
-                   x.quantization.scale * (one_in(2) ? 1 : log_uniform(0.3, 2)));
+                   byte_step(x) * (one_in(2) ? 1 : log_uniform(0.3, 2)));
 }
 
 Operand NetworkMaker::concat(const std::vector<Operand>& parts) {
   Activation output = shape_of(parts[0]);
   for (size_t i = 1; i < parts.size(); ++i) output.channels += shape_of(parts[i]).channels;
-  return add_layer(Concat{}, parts, output,
-                   parts[0].quantization.scale * (one_in(3) ? 1 : log_uniform(0.3, 3)));
+  return add_layer(Concat{}, parts, output, byte_step(parts[0]) * (one_in(3) ? 1 : log_uniform(0.3, 3)));
 }
 
 Operand NetworkMaker::upsample(const Operand& x, Extent factor) {
   const Activation in = shape_of(x);
   return add_layer(Upsample{factor}, {x},
-                   {in.images, {in.size.y * factor.y, in.size.x * factor.x}, in.channels},
-                   x.quantization.scale);
+                   {in.images, {in.size.y * factor.y, in.size.x * factor.x}, in.channels}, byte_step(x));
 }
 
 std::string NetworkMaker::run_and_check(const Overrides& overrides) {

@@ -11,8 +11,8 @@ namespace vtakit::accel {
 // Of the first launch.
 std::vector<Instruction> instructions_of(const Config& config, const Program& program);
 
-// Builds one launch. Each method appends a layer with scales that keep its results spread over the int8
-// range.
+// Builds one launch. Each method appends a layer with scales that keep its results spread over the range of
+// their type.
 class NetworkMaker {
  public:
   NetworkMaker(const Config& config, uint64_t seed) : config_(config), random_(seed) {
@@ -24,6 +24,15 @@ class NetworkMaker {
   }
   double log_uniform(double low, double high);
   bool one_in(int64_t n) { return between(1, n) == 1; }
+
+  // A random type if `mixes_widths` is set, and otherwise i8.
+  IntType pick_type() { return mixes_widths && !one_in(3) ? kInt16 : kInt8; }
+  // The scale that it would have in 8 bits.
+  double byte_step(const Operand& x) const {
+    return x.quantization.scale * steps_per_byte_step(shape_of(x).type);
+  }
+  static int steps_per_byte_step(IntType type) { return static_cast<int>(type.count() / kInt8.count()); }
+  Quantization quantization(double byte_step, IntType type);
 
   Operand input(const Activation& shape);
   Operand conv(const Operand& x, int64_t channels, const Window& window, Extent pad_after = {0, 0},
@@ -41,14 +50,14 @@ class NetworkMaker {
   // row against the CPU. Returns the first fault, or "".
   std::string run_and_check(const Overrides& overrides = {});
 
+  bool mixes_widths = false;
   Network network;
   Program program;
 
  private:
-  Quantization quantization(double scale);
   Conv random_conv(const Activation& input, int64_t channels, const Window& window, int64_t groups,
                    double* spread);
-  Operand add_layer(Core core, std::vector<Operand> inputs, const Activation& output, double scale);
+  Operand add_layer(Core core, std::vector<Operand> inputs, Activation output, double scale);
 
   Config config_;
   std::mt19937_64 random_;

@@ -58,20 +58,33 @@ Operand random_operation(NetworkMaker& make, const Config& config, const Operand
   if (make.one_in(2)) return random_pool(make, x);
   if (make.one_in(4)) return make.upsample(x, {make.between(1, 3), make.between(1, 3)});
   std::vector<Operand> parts{x};
-  while (make.one_in(2)) parts.push_back(make.input({shape.images, shape.size, make.between(1, 24)}));
+  while (make.one_in(2))
+    parts.push_back(make.input({shape.images, shape.size, make.between(1, 24), make.pick_type()}));
   return make.concat(parts);
 }
 
+// SiLU of an input whose 16 bits go up to `reach`, in 64ths of that input's step.
+Lookup wide_silu(double reach) {
+  Lookup lookup{.index_type = kInt16, .type = kInt32};
+  for (int64_t x = kInt16.min(); x <= kInt16.max(); ++x)
+    lookup.entries.push_back(
+        static_cast<int32_t>(std::lround(64.0 * x / (1 + std::exp(-reach * x / 32768)))));
+  return lookup;
+}
+
 void add_random_epilogue(NetworkMaker& make, const Config& config, const Operand& y) {
-  const double step = y.quantization.scale;
+  const double step = make.byte_step(y);
+  const IntType type = make.shape_of(y).type;
   const auto range = [&] {
     return make.one_in(2) ? Range{.min = 0}
                           : Range{-step * make.log_uniform(1, 200), step * make.log_uniform(1, 200)};
   };
   std::vector<Stage> stages;
   const auto round_to = [&](double scale) {
-    const Quantization inner{scale, static_cast<int>(make.between(-60, 60))};
-    stages.insert(stages.end(), {Quantize{inner}, Dequantize{inner}});
+    const IntType inner_type = make.pick_type();
+    const int finer = NetworkMaker::steps_per_byte_step(inner_type);
+    const Quantization inner{scale / finer, static_cast<int>(make.between(-60, 60)) * finer};
+    stages.insert(stages.end(), {Quantize{inner, inner_type}, Dequantize{inner}});
   };
   if (make.one_in(6)) {
     round_to(step * make.log_uniform(0.5, 30));
@@ -87,18 +100,25 @@ void add_random_epilogue(NetworkMaker& make, const Config& config, const Operand
   if (make.one_in(3)) {
     if (!is_leaky && make.one_in(2)) round_to(step * make.log_uniform(0.1, 4));
     // A much coarser residual cannot be fused within the contract.
-    Operand addend = make.input(make.shape_of(y));
-    addend.quantization.scale =
-        step * make.log_uniform(0.005, is_leaky ? 0.5 : 3) * (make.one_in(5) ? -1 : 1);
+    Activation shape = make.shape_of(y);
+    shape.type = make.pick_type();
+    Operand addend = make.input(shape);
+    addend.quantization.scale = step / NetworkMaker::steps_per_byte_step(shape.type) *
+                                make.log_uniform(0.005, is_leaky ? 0.5 : 3) * (make.one_in(5) ? -1 : 1);
     stages.emplace_back(Residual{addend});
   }
   if (make.one_in(4)) stages.emplace_back(Clamp{range()});
   if (make.one_in(6)) round_to(step * (make.one_in(2) ? 1 : 0.5));
-  stages.emplace_back(Quantize{y.quantization});
-  if (config.extensions.lookup && make.one_in(5)) {
-    Lookup lookup{std::vector<int32_t>(256)};
-    for (int32_t& entry : lookup.entries) entry = static_cast<int32_t>(make.between(-128, 127));
-    stages.emplace_back(lookup);
+  if (!config.extensions.lookup || !make.one_in(5)) {
+    stages.emplace_back(Quantize{y.quantization, type});
+  } else if (is_wide(make.pick_type())) {
+    stages.insert(stages.end(), {Quantize{{step / 256}, kInt16}, wide_silu(make.log_uniform(3, 100)),
+                                 Dequantize{{step / 256 / 64}}, Quantize{y.quantization, type}});
+  } else {
+    Lookup lookup{std::vector<int32_t>(256), kInt8, type};
+    for (int32_t& entry : lookup.entries) entry = static_cast<int32_t>(make.between(type.min(), type.max()));
+    const int zero_point = y.quantization.zero_point / NetworkMaker::steps_per_byte_step(type);
+    stages.insert(stages.end(), {Quantize{{step, zero_point}}, lookup});
   }
   make.last().stages = stages;
 }
@@ -140,7 +160,7 @@ TEST(RandomNetworks, HaveNoMoreProductsThanTheirStepsCanDo) {
   }
 }
 
-TEST(RandomNetworks, KeepTheArithmeticContractWithoutRaces) {
+void check_random_networks(bool mixes_widths) {
   const char* wanted = std::getenv("VTAKIT_CASES");
   const int cases = wanted != nullptr ? std::atoi(wanted) : 300;
   int checked = 0;
@@ -151,9 +171,11 @@ TEST(RandomNetworks, KeepTheArithmeticContractWithoutRaces) {
     SCOPED_TRACE("seed " + std::to_string(seed) + " " + config_to_json(config).dump());
 
     NetworkMaker make(config, seed);
+    make.mixes_widths = mixes_widths;
     Operand x = make.input({make.one_in(5) ? 2 : 1,
                             {make.between(1, 12), make.one_in(5) ? 1 : make.between(1, 12)},
-                            make.between(1, 40)});
+                            make.between(1, 40),
+                            make.pick_type()});
     bool supported = true;
     for (int64_t layers = layers_can_share_a_launch(config) ? make.between(1, 3) : 1;
          layers > 0 && make.shape_of(x).pixels() < 400; --layers) {
@@ -169,9 +191,12 @@ TEST(RandomNetworks, KeepTheArithmeticContractWithoutRaces) {
     ASSERT_EQ(make.run_and_check(), "");
     ++checked;
   }
-  RecordProperty("checked", checked);
+  testing::Test::RecordProperty("checked", checked);
   EXPECT_GE(checked, cases * 9 / 10);
 }
+
+TEST(RandomNetworks, KeepTheArithmeticContractWithoutRaces) { check_random_networks(false); }
+TEST(RandomNetworks, OfMixedWidthsKeepTheArithmeticContract) { check_random_networks(true); }
 
 }  // namespace
 }  // namespace vtakit::accel

@@ -6,6 +6,11 @@
 #include "compiler/ops/evaluate.h"
 
 namespace vtakit::placement {
+namespace {
+
+accel::Range integers_of(DType type) { return representable({1, -storage_offset(type)}, device_type(type)); }
+
+}  // namespace
 
 Tensor evaluate_node(const Graph& graph, const Node& node, const std::map<ValueId, Tensor>& values) {
   Graph single{.values = graph.values, .nodes = {node}, .outputs = node.outputs};
@@ -45,9 +50,10 @@ ValueId Net::add(const std::string& op, std::vector<ValueId> inputs, Attributes 
 
 ValueId Net::quantized(ValueId id, double coverage) {
   const auto [low, high] = range_of(id);
-  const int lowest = activations_ == DType::kUint8 ? 0 : -128;
-  return quantized(id, coverage * (high - low) / 255,
-                   lowest + static_cast<int>(std::lround(-255 * low / (high - low))));
+  const auto [lowest, highest] = integers_of(activations_);
+  const double steps = highest - lowest;
+  return quantized(id, coverage * (high - low) / steps,
+                   static_cast<int>(lowest + std::round(-steps * low / (high - low))));
 }
 
 ValueId Net::quantized(ValueId id, double scale, int zero_point) {
@@ -69,8 +75,7 @@ ValueId Net::dequantized_like(ValueId stored, ValueId model) {
 ValueId Net::narrowed(ValueId id, int bits) {
   const double zero_point = graph_.constant(producer_of(id).inputs[2])->as_double(0);
   const auto bound = [&](int steps) {
-    const double lowest = activations_ == DType::kUint8 ? 0 : -128;
-    return scalar(std::clamp(zero_point + steps, lowest, lowest + 255), activations_);
+    return scalar(integers_of(activations_).clamp(zero_point + steps), activations_);
   };
   const int half = 1 << (bits - 1);
   return dequantized_like(add("Clip", {stored(id), bound(-half), bound(half - 1)}), id);
@@ -81,6 +86,11 @@ double Net::step(ValueId id) const {
   if (producer.op == "DequantizeLinear") return graph_.constant(producer.inputs[1])->as_double(0);
   const auto [low, high] = range_of(id);
   return (high - low) / 255;
+}
+
+double Net::byte_step(ValueId id) const {
+  const bool is_wide = producer_of(id).op == "DequantizeLinear" && is_16_bit(graph_.type(stored(id)).dtype);
+  return step(id) * (is_wide ? 256 : 1);
 }
 
 ValueId Net::floats(const std::vector<float>& values) {
@@ -112,7 +122,7 @@ ValueId Net::conv(ValueId x, int64_t channels, int64_t kernel, Attributes attrib
   filters[0] = channels;
   filters[1] = shape(x)[1] / attributes.integer("group", 1);
   if (!attributes.has("pads")) attributes.set({"pads", Ints(2 * (filters.size() - 2), kernel / 2)});
-  const double reach = 64 * step(x);
+  const double reach = 64 * byte_step(x);
   return add("Conv", {x, weights(filters, 0, style), reals({channels}, -reach, reach)},
              std::move(attributes));
 }

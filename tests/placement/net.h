@@ -5,6 +5,7 @@
 #include <map>
 
 #include "compiler/ops/builder.h"
+#include "compiler/vta/capabilities/constants.h"
 #include "simulator/random/dice.h"
 
 namespace vtakit::placement {
@@ -26,6 +27,8 @@ class Net {
   std::vector<Tensor> inputs() const;
   random_programs::Dice& dice() { return dice_; }
   double uniform(double low, double high);
+  // The type that is quantised to from here on.
+  void set_activations(DType type) { activations_ = type; }
 
   // Activations are real numbers, here and below.
   ValueId real_input(const Shape& shape, double low = -1, double high = 1);
@@ -45,13 +48,15 @@ class Net {
   ValueId quantized(ValueId id, double scale, int zero_point);
   // With the scale and zero point of a value that quantized() gave.
   ValueId quantized_like(ValueId id, ValueId model);
-  // The 8-bit value behind such a value, and the way back.
+  // The integers behind such a value, and the way back.
   ValueId stored(ValueId id) const { return producer_of(id).inputs[0]; }
   ValueId dequantized_like(ValueId stored, ValueId model);
   // Such a value in fewer bits, by a Clip on its integers.
   ValueId narrowed(ValueId id, int bits);
   // The scale of such a value, or else what it would be.
   double step(ValueId id) const;
+  // The same as if it had 8 bits.
+  double byte_step(ValueId id) const;
 
   ValueId scalar(double value, DType type = DType::kFloat32) { return Builder(graph_).scalar(type, value); }
   ValueId ints(const Ints& values) { return Builder(graph_).ints(values); }

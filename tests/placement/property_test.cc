@@ -14,8 +14,11 @@ namespace {
 // the interpreter goes on from, so the bound on a difference only has to cover one stage.
 class RandomNet {
  public:
-  explicit RandomNet(uint64_t seed)
-      : net_(seed, seed % 2 == 0 ? DType::kInt8 : DType::kUint8), dice_(net_.dice()) {
+  RandomNet(uint64_t seed, bool mixes_widths)
+      : net_(seed, seed % 2 == 0 ? DType::kInt8 : DType::kUint8),
+        dice_(net_.dice()),
+        mixes_widths_(mixes_widths) {
+    choose_type();
     x_ = net_.input({dice_.pick({1, 1, 1, 2, 3}), channels(), dice_.between(1, 9), dice_.between(1, 9)},
                     net_.uniform(-3, 0.5), net_.uniform(0.5, 3));
     for (int64_t stage = dice_.between(1, 3); stage > 0; --stage) add_stage();
@@ -30,8 +33,18 @@ class RandomNet {
  private:
   int64_t channels() { return dice_.one_in(4) ? dice_.between(17, 40) : dice_.between(1, 16); }
   Shape shape() const { return net_.shape(x_); }
+  // For the next tensor to be quantised. Returns whether it has 16 bits.
+  bool choose_type() {
+    if (!mixes_widths_) return false;
+    const DType type =
+        dice_.pick({DType::kInt8, DType::kUint8, DType::kInt16, DType::kInt16, DType::kUint16});
+    net_.set_activations(type);
+    return is_16_bit(type);
+  }
+
   ValueId other_input(const Shape& sizes) {
-    const double reach = net_.step(x_) * net_.uniform(40, 400);
+    choose_type();
+    const double reach = net_.byte_step(x_) * net_.uniform(40, 400);
     return net_.input(sizes, -reach * net_.uniform(0, 1), reach);
   }
 
@@ -57,9 +70,11 @@ class RandomNet {
       const double coverage = dice_.one_in(5)   ? net_.uniform(4, 40)
                               : dice_.one_in(3) ? net_.uniform(0.3, 2)
                                                 : 1;
+      const bool is_wide = choose_type();
       x_ = net_.quantized(x_, coverage);
-      // Two roundings of nearby values differ by a step at most, and the accelerator's may be 1/32 off.
-      bound_ += 1.04 * net_.step(x_);
+      // Two roundings of nearby values differ by a step at most, and the accelerator's may be 1/32 off, or 8
+      // in 16 bits.
+      bound_ += (is_wide ? 9.1 : 1.04) * net_.step(x_);
       ++roundings_.back();
       if (dice_.one_in(8)) x_ = net_.narrowed(x_, static_cast<int>(dice_.between(2, 5)));
     } while (dice_.one_in(5));
@@ -99,7 +114,7 @@ class RandomNet {
     const Shape filters = transposed ? Shape{inputs, per_group, kernel[0], kernel[1]}
                                      : Shape{groups * per_group, inputs / groups, kernel[0], kernel[1]};
     const ValueId weights = net_.weights(filters, transposed ? 1 : 0, weight_style());
-    const double reach = 100 * net_.step(x_);
+    const double reach = 100 * net_.byte_step(x_);
     return net_.add(transposed ? "ConvTranspose" : "Conv",
                     {x_, weights, net_.reals({groups * per_group}, -reach, reach)}, attributes);
   }
@@ -146,7 +161,7 @@ class RandomNet {
   }
 
   ValueId follower() {
-    const double reach = 100 * net_.step(x_);
+    const double reach = 100 * net_.byte_step(x_);
     const Shape per_channel{shape()[1], 1, 1};
     switch (dice_.below(7)) {
       case 0: return net_.add("Relu", {x_});
@@ -171,6 +186,7 @@ class RandomNet {
 
   Net net_;
   random_programs::Dice& dice_;
+  bool mixes_widths_;
   ValueId x_ = kNoValue;
   std::vector<ValueId> earlier_;
   double bound_ = 0;
@@ -183,7 +199,7 @@ uint64_t from_environment(const char* name, uint64_t fallback) {
   return text ? std::stoull(text) : fallback;
 }
 
-TEST(RandomGraphs, AgreeWithTheInterpreter) {
+void check_random_graphs(bool mixes_widths) {
   const uint64_t first = from_environment("VTAKIT_PLACEMENT_SEED", 0);
   const uint64_t cases = from_environment("VTAKIT_PLACEMENT_CASES", 150);
   uint64_t offloaded = 0;
@@ -192,7 +208,7 @@ TEST(RandomGraphs, AgreeWithTheInterpreter) {
   for (uint64_t seed = first; seed < first + cases; ++seed) {
     const Config config = random_config(seed, {.max_log_batch = 2, .max_log_block = 6});
     SCOPED_TRACE(fmt::format("seed {}: {}", seed, summarize(config)));
-    const RandomNet random(seed);
+    const RandomNet random(seed, mixes_widths);
     Outcome outcome;
     const std::string error = error_of([&] { outcome = run(random.net(), config); });
     EXPECT_EQ(error, "no error") << to_string(random.net().graph());
@@ -205,12 +221,16 @@ TEST(RandomGraphs, AgreeWithTheInterpreter) {
     }
     offloaded += outcome.launches() > 0;
   }
-  RecordProperty("offloaded", std::to_string(offloaded));
+  testing::Test::RecordProperty("offloaded", std::to_string(offloaded));
   EXPECT_GE(offloaded, cases * 8 / 10);
+  if (mixes_widths) return;
   // The bounds above allow each rounding to go the other way, but only one that is near a tie may.
-  RecordProperty("share_far", std::to_string(share_far / chains));
+  testing::Test::RecordProperty("share_far", std::to_string(share_far / chains));
   EXPECT_LE(share_far, 0.005 * chains);
 }
+
+TEST(RandomGraphs, AgreeWithTheInterpreter) { check_random_graphs(false); }
+TEST(RandomGraphs, OfMixedWidthsAgreeWithTheInterpreter) { check_random_graphs(true); }
 
 }  // namespace
 }  // namespace vtakit::placement

@@ -107,7 +107,7 @@ void check_pad(const Constants& constants, const Node& node) {
   refuse_unless(mode == "constant", "its mode is {}, but the accelerator pads only with a constant", mode);
   padding_before(constants, node);
   const double value = padding_value(constants, node);
-  refuse_unless(value == 0 || is_8_bit(constants.graph().type(node.inputs[0]).dtype),
+  refuse_unless(value == 0 || is_device_integer(constants.graph().type(node.inputs[0]).dtype),
                 "it pads with {}, not zero", value);
 }
 

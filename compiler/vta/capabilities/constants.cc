@@ -58,12 +58,12 @@ Weights Constants::weights(ValueId id) const {
   return with_quantization(*conversion, stored);
 }
 
-accel::Quantization Constants::quantization(const Node& conversion) const {
+accel::Quantize Constants::rounding(const Node& conversion) const {
   const bool quantizes = conversion.op == "QuantizeLinear";
   const DType stored = graph_.type(quantizes ? conversion.outputs[0] : conversion.inputs[0]).dtype;
   const DType real = graph_.type(quantizes ? conversion.inputs[0] : conversion.outputs[0]).dtype;
-  refuse_unless(is_8_bit(stored) && real == DType::kFloat32,
-                "{} converts between {} and {}, not between 8 bits and float32", describe(conversion),
+  refuse_unless(is_device_integer(stored) && real == DType::kFloat32,
+                "{} converts between {} and {}, not between 8 or 16 bits and float32", describe(conversion),
                 name_of(stored), name_of(real));
   const Weights parameters = with_quantization(conversion, {});
   refuse_unless(!parameters.axis, "{} gives an activation more than one scale or zero point",
@@ -71,7 +71,7 @@ accel::Quantization Constants::quantization(const Node& conversion) const {
   const accel::Quantization result = parameters.quantization.front();
   refuse_unless(result.scale > 0, "{} has the scale {}, which is not positive", describe(conversion),
                 result.scale);
-  return result;
+  return {result, device_type(stored)};
 }
 
 const Node* Constants::dequantization_of(ValueId id) const {

@@ -17,8 +17,16 @@ using accel::refuse_unless;
 
 inline bool is_8_bit(DType type) { return type == DType::kInt8 || type == DType::kUint8; }
 
-// What the device, which stores only int8, takes off a value of this 8-bit type.
-inline int storage_offset(DType type) { return type == DType::kUint8 ? 128 : 0; }
+inline bool is_16_bit(DType type) { return type == DType::kInt16 || type == DType::kUint16; }
+
+// Whether the device holds activations of this type.
+inline bool is_device_integer(DType type) { return is_8_bit(type) || is_16_bit(type); }
+
+// The device stores only signed integers, so it takes an offset off the others.
+inline accel::IntType device_type(DType type) { return is_16_bit(type) ? accel::kInt16 : accel::kInt8; }
+inline int storage_offset(DType type) {
+  return type == DType::kUint8 || type == DType::kUint16 ? static_cast<int>(-device_type(type).min()) : 0;
+}
 
 // ONNX counts a negative axis from the back.
 inline int64_t from_front(int64_t axis, int64_t rank) { return axis < 0 ? axis + rank : axis; }
@@ -59,7 +67,7 @@ class Constants {
   Weights weights(ValueId id) const;
 
   // That of a QuantizeLinear or DequantizeLinear of a whole activation, as the device stores it.
-  accel::Quantization quantization(const Node& conversion) const;
+  accel::Quantize rounding(const Node& conversion) const;
 
  private:
   const Node* dequantization_of(ValueId id) const;

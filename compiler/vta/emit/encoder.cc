@@ -46,7 +46,8 @@ class TileEncoder {
   Box box_of(const TensorSlice& slice, const Rectangle& part, Memory memory, int64_t block) const {
     const int64_t pixel_pitch = packed_channels(config_, slice.shape.channels) / block;
     const int64_t row_pitch = slice.shape.size.x * pixel_pitch;
-    const int64_t row = slice.image * slice.shape.size.y + slice.rows.at(part.rows.begin);
+    const int64_t image = slice.plane * slice.shape.images + slice.image;
+    const int64_t row = image * slice.shape.size.y + slice.rows.at(part.rows.begin);
     return {.first = address_of(slice.id, memory) + row * row_pitch +
                      slice.columns.at(part.columns.begin) * pixel_pitch + slice.blocks.begin,
             .run = slice.blocks.size(),

@@ -108,8 +108,7 @@ class ProgramBuilder {
 
   int64_t sample_bytes(ActivationId id) const {
     const Activation& activation = network_.activations.at(id);
-    return activation.pixels() * packed_channels(config_, activation.channels) *
-           ceil_div(activation.type.bits, 8);
+    return plane_count(activation.type) * activation.pixels() * packed_channels(config_, activation.channels);
   }
 
   // Launches share the arena, as nothing outlives one.

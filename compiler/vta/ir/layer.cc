@@ -25,6 +25,15 @@ const Quantize& last_rounding(const Layer& layer) {
   return find_rounding(layer, layer.stages.rbegin(), layer.stages.rend());
 }
 
+int activation_bits(const std::vector<Activation>& activations, const Layer& layer) {
+  int bits = activations.at(layer.output).type.bits;
+  for (const ActivationId id : activations_read(layer)) bits = std::max(bits, activations.at(id).type.bits);
+  for (const Stage& stage : layer.stages) {
+    if (const auto* quantize = std::get_if<Quantize>(&stage)) bits = std::max(bits, quantize->type.bits);
+  }
+  return bits;
+}
+
 std::vector<ActivationId> activations_read(const Layer& layer) {
   std::vector<ActivationId> ids;
   for (const Operand& input : layer.inputs) ids.push_back(input.id);

@@ -38,8 +38,9 @@ struct MatMul {
   // [images][column block][row block][block out][block in], filled up with zeros. Its Activation is
   // images x (column blocks * row blocks) x 1 x (block out * block in).
   Operand packed_matrix;
-  // int32 [images][columns, filled up to block out]: -zero point of inputs[0] * sum over the column of
-  // (stored - the matrix's zero point). Its Activation is images x 1 x 1 x (4 * filled columns).
+  // int32 [images][columns, filled up to block out]: (plane origin - zero point) of inputs[0] * sum over the
+  // column of (stored - the matrix's zero point), without the low bits that the sums drop. Its Activation is
+  // images x 1 x 1 x (4 * filled columns).
   ActivationId corrections = 0;
 };
 
@@ -76,6 +77,9 @@ struct Layer {
 // The first and the last of the layer's Quantize stages.
 const Quantize& first_rounding(const Layer& layer);
 const Quantize& last_rounding(const Layer& layer);
+
+// Of the widest activation that the layer reads, writes or rounds to on the way.
+int activation_bits(const std::vector<Activation>& activations, const Layer& layer);
 
 // Once for each time that the layer reads one.
 std::vector<ActivationId> activations_read(const Layer& layer);

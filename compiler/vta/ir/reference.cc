@@ -16,16 +16,27 @@ struct Position {
   int64_t x = 0;
 };
 
+// The stored integers of one pixel.
+struct Pixel {
+  const int8_t* low;
+  const int8_t* high;  // null for 8 bits
+
+  int operator[](int64_t channel) const {
+    return high != nullptr ? value_of_bytes(high[channel], low[channel]) : low[channel];
+  }
+};
+
 // One sample's packed activation, read by position.
 class Pixels {
  public:
   Pixels(const Activation& shape, std::span<const int8_t> stored, Quantization quantization)
       : shape_(shape),
-        pixel_bytes_(std::ssize(stored) / shape.pixels()),
+        pixel_bytes_(std::ssize(stored) / shape.pixels() / plane_count(shape.type)),
         stored_(stored),
         quantization_(quantization) {
-    require(shape.type == kInt8, "a tensor of {} has no packed form", to_string(shape.type));
-    require(pixel_bytes_ >= shape.channels && std::ssize(stored) % shape.pixels() == 0,
+    require(has_planes(shape.type), "a tensor of {} has no packed form", to_string(shape.type));
+    require(pixel_bytes_ >= shape.channels &&
+                std::ssize(stored) == pixel_bytes_ * shape.pixels() * plane_count(shape.type),
             "{} bytes are not {} packed pixels of {} channels", stored.size(), shape.pixels(),
             shape.channels);
   }
@@ -36,8 +47,9 @@ class Pixels {
   bool contains(Position at) const {
     return at.y >= 0 && at.y < shape_.size.y && at.x >= 0 && at.x < shape_.size.x;
   }
-  const int8_t* pixel(Position at) const {
-    return &stored_[((at.image * shape_.size.y + at.y) * shape_.size.x + at.x) * pixel_bytes_];
+  Pixel pixel(Position at) const {
+    const int8_t* low = &stored_[((at.image * shape_.size.y + at.y) * shape_.size.x + at.x) * pixel_bytes_];
+    return {low, is_wide(shape_.type) ? low + shape_.pixels() * pixel_bytes_ : nullptr};
   }
   double real(Position at, int64_t channel) const {
     return quantization_.scale * (pixel(at)[channel] - quantization_.zero_point);
@@ -66,9 +78,7 @@ struct Context {
 // Writes a core's real result for each channel of one output pixel.
 using PixelFunction = std::function<void(Position, std::span<double> channels)>;
 
-int16_t centred(int8_t stored, const Quantization& quantization) {
-  return static_cast<int16_t>(stored - quantization.zero_point);
-}
+int centred(int stored, const Quantization& quantization) { return stored - quantization.zero_point; }
 
 // Exact for operands up to 255 in magnitude. The inner sum is narrow so that it vectorises.
 int64_t dot(const int16_t* a, const int16_t* b, int64_t length) {
@@ -80,6 +90,12 @@ int64_t dot(const int16_t* a, const int16_t* b, int64_t length) {
     for (int64_t i = begin; i < end; ++i) sum += a[i] * b[i];
     total += sum;
   }
+  return total;
+}
+
+int64_t dot(const int32_t* a, const int16_t* b, int64_t length) {
+  int64_t total = 0;
+  for (int64_t i = 0; i < length; ++i) total += int64_t{a[i]} * b[i];
   return total;
 }
 
@@ -98,7 +114,8 @@ Position transposed_source_of(const Window& window, Position at, Extent tap) {
 }
 
 // Fills `patch` with what an output pixel reads, less the zero point, as [group][tap][channel of the group].
-void gather_patch(const Conv& conv, const Pixels& input, Position at, std::span<int16_t> patch) {
+template <typename Centred>
+void gather_patch(const Conv& conv, const Pixels& input, Position at, std::vector<Centred>& patch) {
   const Extent kernel = conv.window.kernel;
   const int64_t depth = input.shape().channels / conv.groups;
   const Quantization quantization = input.quantization();
@@ -108,15 +125,18 @@ void gather_patch(const Conv& conv, const Pixels& input, Position at, std::span<
     const Position source =
         conv.transposed ? transposed_source_of(conv.window, at, offset) : source_of(conv.window, at, offset);
     if (!input.contains(source)) continue;
-    const int8_t* pixel = input.pixel(source);
+    const Pixel pixel = input.pixel(source);
     for (int64_t group = 0; group < conv.groups; ++group) {
-      int16_t* row = &patch[(group * kernel.area() + tap) * depth];
-      for (int64_t c = 0; c < depth; ++c) row[c] = centred(pixel[group * depth + c], quantization);
+      Centred* row = &patch[(group * kernel.area() + tap) * depth];
+      for (int64_t c = 0; c < depth; ++c)
+        row[c] = static_cast<Centred>(centred(pixel[group * depth + c], quantization));
     }
   }
 }
 
-PixelFunction define(const Conv& conv, const Context& context) {
+// `Centred` holds an input less its zero point.
+template <typename Centred>
+PixelFunction define_convolution(const Conv& conv, const Context& context) {
   const Pixels input = context.input();
   const int64_t channels = context.output().channels;
   const int64_t length = conv.window.kernel.area() * input.shape().channels / conv.groups;
@@ -126,10 +146,10 @@ PixelFunction define(const Conv& conv, const Context& context) {
   for (int64_t o = 0; o < channels; ++o) {
     const Quantization quantization = conv.weight_quantization[o];
     for (int64_t i = o * length; i < (o + 1) * length; ++i)
-      weights[i] = centred(conv.weights[i], quantization);
+      weights[i] = static_cast<int16_t>(centred(conv.weights[i], quantization));
   }
   return [&conv, input, length, weights = std::move(weights),
-          patch = std::vector<int16_t>(conv.groups * length)](Position at, std::span<double> result) mutable {
+          patch = std::vector<Centred>(conv.groups * length)](Position at, std::span<double> result) mutable {
     gather_patch(conv, input, at, patch);
     const int64_t per_group = std::ssize(result) / conv.groups;
     for (int64_t group = 0, o = 0; group < conv.groups; ++group) {
@@ -141,6 +161,11 @@ PixelFunction define(const Conv& conv, const Context& context) {
   };
 }
 
+PixelFunction define(const Conv& conv, const Context& context) {
+  return is_wide(context.input().shape().type) ? define_convolution<int32_t>(conv, context)
+                                               : define_convolution<int16_t>(conv, context);
+}
+
 // It leaves the host's corrections aside, and so checks them too.
 PixelFunction define(const MatMul& product, const Context& context) {
   const Pixels input = context.input();
@@ -149,12 +174,12 @@ PixelFunction define(const MatMul& product, const Context& context) {
   const int64_t block_out = context.config.block_out();
   const int64_t row_blocks = matrix.shape().size.y / ceil_div(context.output().channels, block_out);
   return [=](Position at, std::span<double> result) {
-    const int8_t* left = input.pixel(at);
+    const Pixel left = input.pixel(at);
     for (int64_t column = 0; column < std::ssize(result); ++column) {
       int64_t sum = 0;
       for (int64_t row = 0; row < input.shape().channels; ++row) {
-        const int8_t* block = matrix.pixel({at.image, column / block_out * row_blocks + row / block_in, 0});
-        const int8_t right = block[column % block_out * block_in + row % block_in];
+        const Pixel block = matrix.pixel({at.image, column / block_out * row_blocks + row / block_in, 0});
+        const int right = block[column % block_out * block_in + row % block_in];
         sum += int64_t{centred(left[row], input.quantization())} * centred(right, matrix.quantization());
       }
       result[column] = static_cast<double>(sum) * input.quantization().scale * matrix.quantization().scale;
@@ -205,30 +230,67 @@ PixelFunction define(const Upsample& upsample, const Context& context) {
 
 // How well the stages explain a stored element.
 struct Explanation {
-  double error = 0;  // in steps: the worst of the roundings on the way
-  double exact = 0;  // the last stage's result, not rounded
+  WorstErrors errors;  // of the roundings on the way
+  double exact = 0;    // the last stage's result, not rounded
+
+  bool holds() const { return errors.share_of_bound() <= 1; }
 };
 
-// Near a tie a rounding may go either way. This takes the nearest, unless only the other leads to `stored`.
-Explanation explain(std::span<const Stage> stages, double value, const Element& element, double stored) {
-  for (size_t index = 0; index < stages.size(); ++index) {
-    value = std::visit([&](const auto& stage) { return stage.apply(value, element); }, stages[index]);
-    if (std::isnan(value)) return {Range{}.max, value};
-    if (index + 1 == stages.size() || !std::holds_alternative<Quantize>(stages[index])) continue;
+// A rounding may give any integer within its bound. This looks for a chain of such integers that ends in the
+// stored one, and tries the nearest first.
+class Explainer {
+ public:
+  Explainer(const std::vector<Stage>& stages, IntType output, const Element& element)
+      : stages_(stages), output_(output), element_(element) {}
 
-    const auto by_way_of = [&](double rounded) {
-      Explanation rest = explain(stages.subspan(index + 1), rounded, element, stored);
-      rest.error = std::max(rest.error, std::abs(rounded - value));
-      return rest;
-    };
-    const double nearest = std::round(value);
-    const double other = nearest + (value > nearest ? 1 : -1);
-    const Explanation first = by_way_of(nearest);
-    if (first.error <= kErrorBound || std::abs(other - value) > kErrorBound) return first;
-    return std::ranges::min(first, by_way_of(other), {}, &Explanation::error);
+  Explanation explain(double core_result, double stored) {
+    stored_ = stored;
+    dead_ends_.clear();
+    return from_stage(0, core_result);
   }
-  return {std::abs(stored - value), value};
-}
+
+ private:
+  Explanation from_stage(size_t index, double value) {
+    for (; index < stages_.size(); ++index) {
+      value = std::visit([&](const auto& stage) { return stage.apply(value, element_); }, stages_[index]);
+      if (std::isnan(value)) return {WorstErrors::of(Range{}.max, output_), value};
+      const auto* quantize = std::get_if<Quantize>(&stages_[index]);
+      if (quantize != nullptr && index + 1 < stages_.size()) return by_rounding(index, value, quantize->type);
+    }
+    // What a table gives is not rounded again.
+    const bool is_exact = std::holds_alternative<Lookup>(stages_.back());
+    const double error = std::abs(stored_ - value);
+    return {WorstErrors::of(is_exact && error > 0 ? error + error_bound(output_) : error, output_), value};
+  }
+
+  Explanation by_rounding(size_t index, double value, IntType type) {
+    const double nearest = std::round(value);
+    Explanation best = by_way_of(index, nearest, WorstErrors::of(std::abs(nearest - value), type));
+    double rounded = nearest;
+    for (double step = value > nearest ? 1 : -1; !best.holds(); step = step > 0 ? -step - 1 : -step + 1) {
+      rounded += step;
+      if (std::abs(rounded - value) > error_bound(type)) break;
+      if (representable({}, type).clamp(rounded) != rounded) continue;
+      const Explanation other = by_way_of(index, rounded, WorstErrors::of(std::abs(rounded - value), type));
+      if (other.errors.share_of_bound() < best.errors.share_of_bound()) best = other;
+    }
+    return best;
+  }
+
+  Explanation by_way_of(size_t index, double rounded, const WorstErrors& errors) {
+    const auto known = dead_ends_.find({index, rounded});
+    const Explanation rest = known != dead_ends_.end() ? known->second : from_stage(index + 1, rounded);
+    if (!rest.holds()) dead_ends_.try_emplace({index, rounded}, rest);
+    return {rest.errors.with(errors), rest.exact};
+  }
+
+  const std::vector<Stage>& stages_;
+  IntType output_;
+  const Element& element_;
+  double stored_ = 0;
+  // By stage and integer. Without these, the search would be exponential in the number of roundings.
+  std::map<std::pair<size_t, double>, Explanation> dead_ends_;
+};
 
 }  // namespace
 
@@ -250,21 +312,22 @@ Verdict check_layer(const Config& config, const std::vector<Activation>& activat
 
   Verdict verdict;
   const Activation& shape = output.shape();
+  Explainer explainer(layer.stages, shape.type, element);
   std::vector<double> result(shape.channels);
   for (int64_t pixel = 0; pixel < shape.pixels(); ++pixel) {
     at = {pixel / shape.size.area(), pixel / shape.size.x % shape.size.y, pixel % shape.size.x};
     compute(at, result);
     for (element.channel = 0; element.channel < shape.channels; ++element.channel) {
-      const int8_t stored = output.pixel(at)[element.channel];
-      const auto [error, exact] = explain(layer.stages, result[element.channel], element, stored);
-      if (error <= verdict.worst_error) continue;
-      verdict.worst_error = error;
-      if (error <= kErrorBound) continue;
+      const int stored = output.pixel(at)[element.channel];
+      const Explanation found = explainer.explain(result[element.channel], stored);
+      const bool is_worst = found.errors.share_of_bound() > verdict.worst.share_of_bound();
+      verdict.worst = verdict.worst.with(found.errors);
+      if (found.holds() || !is_worst) continue;
       verdict.failure = fmt::format(
           "image {}, row {}, column {}, channel {} holds {}, but the exact result is {:.3f}: {:.3f} steps "
-          "away, "
-          "where {} are allowed",
-          at.image, at.y, at.x, element.channel, int{stored}, exact, error, kErrorBound);
+          "away, where {} are allowed",
+          at.image, at.y, at.x, element.channel, stored, found.exact, std::abs(stored - found.exact),
+          std::holds_alternative<Lookup>(layer.stages.back()) ? 0 : error_bound(shape.type));
     }
   }
   return verdict;

@@ -19,6 +19,7 @@ struct IntType {
 };
 
 inline constexpr IntType kInt8{8, true};
+inline constexpr IntType kInt16{16, true};
 inline constexpr IntType kInt32{32, true};
 
 // Such as "i8" or "u4".

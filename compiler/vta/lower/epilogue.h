@@ -1,19 +1,18 @@
 // Plans the passes that take a stencil's sums to the layer's results.
 #pragma once
 
-#include <array>
-
 #include "compiler/vta/lower/rescale.h"
 
 namespace vtakit::accel {
 
 struct EpiloguePlan {
-  std::vector<Pass> passes;
+  Passes passes;
   // What kAddResidual adds: the array multiplies the residual by a whole number.
   std::optional<Term> residual;
-  std::optional<std::array<int8_t, 256>> table;  // in the order that LOOKUP indexes it
+  // The sums end as the results plus this. For 16 bits, it makes their low byte that of the low plane.
+  int result_offset = 0;
 
-  bool uses_scratch() const;
+  int scratch_tiles() const;
 };
 
 // Refuses if no passes keep the arithmetic contract. Of the config, only the extensions count.

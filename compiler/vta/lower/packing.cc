@@ -107,12 +107,14 @@ std::optional<PatchPacking> fold_patches(const Config& config, const Activation&
   }
   if (!best) return {};
   const auto& [y, x] = *best;
-  return PatchPacking{
-      .patch = {y.patch, x.patch},
-      .step = {y.step, x.step},
-      .offset = conv.window.pad_before,
-      .packed = {input.images, {y.packed_size, x.packed_size}, y.patch * x.patch * input.channels},
-      .conv = fold_weights(conv, input.channels, y, x)};
+  return PatchPacking{.patch = {y.patch, x.patch},
+                      .step = {y.step, x.step},
+                      .offset = conv.window.pad_before,
+                      .packed = {input.images,
+                                 {y.packed_size, x.packed_size},
+                                 y.patch * x.patch * input.channels,
+                                 input.type},
+                      .conv = fold_weights(conv, input.channels, y, x)};
 }
 
 }  // namespace vtakit::accel

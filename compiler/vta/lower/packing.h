@@ -8,7 +8,8 @@
 
 namespace vtakit::accel {
 
-// A packed activation is [images][height][width][packed_channels]. The added channels may hold anything.
+// A packed activation is [planes][images][height][width][packed_channels]. The added channels may hold
+// anything.
 int64_t packed_channels(const Config& config, int64_t channels);
 
 // False where outputs and inputs interleave their samples differently (batch above 1 with unequal blocks).

@@ -37,21 +37,20 @@ Pass alu_pass(AluOp operation, std::vector<int32_t> operand) {
 
 std::optional<Rescale> with_requant(const RescaleGoal& goal) {
   Rescale rescale;
-  Pass pass{.operation = AluOp::kRequant,
-            .operands = {{}, {}},
-            .zero_point = goal.zero_point,
-            .clamp = goal.results};
+  const auto zero_point = static_cast<int>(std::clamp<int64_t>(goal.zero_point, kInt16.min(), kInt16.max()));
+  Pass pass{
+      .operation = AluOp::kRequant, .operands = {{}, {}}, .immediate = zero_point, .clamp = goal.results};
   for (const Affine& lane : goal.lanes) {
     const int shift =
         std::min(kRequantMultiplierBits - 1 - std::ilogb(lane.scale), (1 << kRequantShiftBits) - 1);
     const double multiplier =
         std::min(std::round(std::ldexp(lane.scale, shift)), (1 << kRequantMultiplierBits) - 1.0);
-    const double bias = std::round((lane.bias - goal.zero_point) / lane.scale);
+    const double bias = std::round((lane.bias - zero_point) / lane.scale);
     if (shift < 0 || !fits_int32(bias + goal.inputs.begin) || !fits_int32(bias + goal.inputs.end)) return {};
 
     const Line line = line_of(lane, goal);
     for (const double x : {line.first, line.last}) {
-      const double reached = std::ldexp((x + bias) * multiplier, -shift) + goal.zero_point;
+      const double reached = std::ldexp((x + bias) * multiplier, -shift) + zero_point;
       rescale.error = std::max(rescale.error, std::abs(reached - line.at(x)));
     }
     pass.operands[0].push_back(wrap(bias));
@@ -192,8 +191,19 @@ std::optional<Rescale> plan_rescale(const RescaleGoal& goal, bool has_requantize
   return best;
 }
 
-Pass uniform_pass(AluOp operation, int32_t operand, size_t lanes) {
-  return alu_pass(operation, std::vector<int32_t>(lanes, operand));
+std::optional<Rescale> plan_close_rescale(RescaleGoal goal, bool has_requantize) {
+  const auto is_one_requant = [](const std::optional<Rescale>& rescale) {
+    return rescale && rescale->passes[0].operation == AluOp::kRequant;
+  };
+  const double tolerance = goal.tolerance;
+  std::optional<Rescale> closest;
+  for (const double share : {0x1p-8, 0x1p-2, 1.0}) {
+    goal.tolerance = share * tolerance;
+    std::optional<Rescale> found = plan_rescale(goal, has_requantize);
+    if (!closest || is_one_requant(found)) closest = std::move(found);
+    if (closest && (!has_requantize || closest->passes.size() == 1)) break;
+  }
+  return closest;
 }
 
 }  // namespace vtakit::accel

@@ -2,27 +2,9 @@
 // bound on the error.
 #pragma once
 
-#include "compiler/vta/lower/stencil.h"
-#include "hardware/isa/isa.h"
+#include "compiler/vta/lower/pass.h"
 
 namespace vtakit::accel {
-
-// One sweep over a tile's sums. A lane is an entry of Stencil::affine.
-struct Pass {
-  enum class Kind : uint8_t {
-    kAlu,
-    kCopyToScratch,
-    kAddScratch,
-    kAddResidual,
-  };
-  Kind kind = Kind::kAlu;
-  AluOp operation = AluOp::kAdd;
-  bool on_scratch = false;
-  // The second operand of each lane. REQUANT has two: the bias and the scale word. LOOKUP has none.
-  std::vector<std::vector<int32_t>> operands;
-  int zero_point = 0;  // REQUANT
-  Span clamp;          // REQUANT
-};
 
 // Each lane's result is to be round(clamp(scale * x + bias)), for a positive scale.
 struct RescaleGoal {
@@ -34,14 +16,15 @@ struct RescaleGoal {
 };
 
 struct Rescale {
-  std::vector<Pass> passes;  // The first is an ADD or a REQUANT, so a constant for the inputs can join it.
+  Passes passes;  // The first is an ADD or a REQUANT, so a constant for the inputs can join it.
   double error = 0;
 };
 
 // The fewest passes that meet the goal, if any do.
 std::optional<Rescale> plan_rescale(const RescaleGoal& goal, bool has_requantize);
 
-// The same operand in all `lanes`.
-Pass uniform_pass(AluOp operation, int32_t operand, size_t lanes);
+// For a goal whose tolerance is several units, which the fewest passes might use up for no reason. It takes
+// the closest result that it finds, unless one REQUANT meets the goal.
+std::optional<Rescale> plan_close_rescale(RescaleGoal goal, bool has_requantize);
 
 }  // namespace vtakit::accel

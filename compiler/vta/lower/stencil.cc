@@ -33,6 +33,12 @@ Axis Axis::at_outputs(int64_t tensor_size) const {
   return {.inputs = tensor_size, .outputs = outputs, .stride = output_step, .origin = first_output};
 }
 
+int Stencil::top_place() const {
+  int top = 0;
+  for (const Term& term : terms) top = std::max(top, term.planes() - 1 + term.weight_plane);
+  return top;
+}
+
 Span Term::inputs_of(Span output_channels) const {
   const Span fed = output_channels.within(outputs);
   if (fed.empty()) return {};

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "compiler/vta/ir/layer.h"
+#include "compiler/vta/ir/planes.h"
 
 namespace vtakit::accel {
 
@@ -83,10 +84,12 @@ struct Axis {
   auto operator<=>(const Axis&) const = default;
 };
 
-// One input's share of the sums: (input - zero_point) times int8 weights.
+// One input's share of the sums: (input - zero_point) times int8 weights. Each plane of the input takes a
+// pass through the array.
 struct Term {
   ActivationId input = 0;
   int64_t input_channels = 0;
+  IntType input_type = kInt8;
   int zero_point = 0;
 
   // It feeds these output channels. Each run of `group_outputs` of them reads a run of `group_inputs` inputs.
@@ -99,10 +102,14 @@ struct Term {
   std::shared_ptr<const int8_t> weights;
   std::optional<ActivationId> runtime_weights;
   int8_t uniform_weight = 1;
+  int weight_plane = kLowPlane;  // where the weights are one plane of 16-bit ones
 
   // Run with GEMMX's depthwise mode, which takes weight vectors in place of diagonal blocks.
   bool depthwise = false;
 
+  int planes() const { return plane_count(input_type); }
+  int zero_point_in(int plane) const { return byte_in_plane(zero_point, input_type, plane); }
+  bool has_zero_point() const { return zero_point != plane_origin(input_type); }
   bool is_uniform() const { return weights == nullptr && !runtime_weights; }
   // The input channels that some of `output_channels` read.
   Span inputs_of(Span output_channels) const;
@@ -119,10 +126,14 @@ struct Stencil {
   bool maximum = false;                             // of the taps, in place of their sum
   std::optional<ActivationId> runtime_corrections;  // int32 [image][channel], added to the sums
 
+  int dropped_bits = 0;  // the low ones of sums that 32 bits could not hold
   Span sum_range;
   // An average's tap counts, ascending. Empty for all else.
   std::vector<int64_t> divisors;
   std::vector<Affine> affine;  // from a sum to its real value: [divisor, if any][channel]
+
+  // The highest place of any product; see places.h.
+  int top_place() const;
 };
 
 }  // namespace vtakit::accel

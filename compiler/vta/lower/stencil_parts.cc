@@ -7,17 +7,9 @@
 namespace vtakit::accel {
 namespace {
 
-// Weighted sums are all taken to reach this far, so that how they are rescaled, and so how they round, cannot
-// depend on how a config packs the weights. A bias as large again still fits 32 bits.
-constexpr int64_t kSumLimit = 1'000'000'000;
 // Planning takes time and memory for each tap, and for each phase of a transposed convolution.
 constexpr int64_t kMaxWindowTaps = 1 << 24;
 constexpr int64_t kMaxEnlargement = 512;
-
-// Less its zero point, an input may span its whole type.
-int64_t largest_sum(IntType input, int64_t weight_magnitude) {
-  return (input.count() - 1) * weight_magnitude;
-}
 
 using AxisOf = int64_t Extent::*;
 
@@ -86,6 +78,7 @@ Term identity_term(const LayerContext& context, const Operand& operand, int64_t 
   const int64_t count = context.activations.at(operand.id).channels;
   return {.input = operand.id,
           .input_channels = count,
+          .input_type = context.activations.at(operand.id).type,
           .zero_point = operand.quantization.zero_point,
           .outputs = {first_channel, first_channel + count}};
 }
@@ -110,15 +103,12 @@ Span centred_range(IntType type, int zero_point) {
   return {type.min() - zero_point, type.max() - zero_point + 1};
 }
 
-bool weighted_sums_fit(IntType input, int64_t weight_magnitude) {
-  return largest_sum(input, weight_magnitude) <= kSumLimit;
-}
-
-Span weighted_sum_range(IntType input, int64_t weight_magnitude) {
-  refuse_unless(weighted_sums_fit(input, weight_magnitude),
-                "its sums could reach {}, past the accumulators' {}", largest_sum(input, weight_magnitude),
-                kSumLimit);
-  return {-kSumLimit, kSumLimit + 1};
+void bound_sums(Stencil& stencil, int64_t reach) {
+  const int64_t limit = kSumLimit << stencil.top_place() * kPlaneBits;
+  refuse_unless(reach <= limit, "its sums could reach {}, past the accumulators' {}", reach, limit);
+  stencil.dropped_bits = bits_to_drop(reach);
+  stencil.sum_range = {-kSumLimit, kSumLimit + 1};
+  for (Affine& lane : stencil.affine) lane.scale *= 1 << stencil.dropped_bits;
 }
 
 }  // namespace vtakit::accel

@@ -1,6 +1,7 @@
 // What strategies build their stencils from.
 #pragma once
 
+#include "compiler/vta/lower/places.h"
 #include "compiler/vta/lower/strategy.h"
 
 namespace vtakit::accel {
@@ -24,9 +25,8 @@ Stencil with_depthwise_mode(const Config& config, Stencil stencil);
 // What an input less its zero point may be.
 Span centred_range(IntType type, int zero_point);
 
-// The range to plan for, for sums of inputs of this type whose weights' magnitudes add up to at most so much.
-// Refuses if those could overflow.
-Span weighted_sum_range(IntType input, int64_t weight_magnitude);
-bool weighted_sums_fit(IntType input, int64_t weight_magnitude);
+// For a stencil that has its terms and scales, and whose exact sums can reach so far. It sets the range to
+// plan for, and has the sums drop low bits if they must. Refuses if even the highest place could overflow.
+void bound_sums(Stencil& stencil, int64_t reach);
 
 }  // namespace vtakit::accel

@@ -37,7 +37,8 @@ void check_tensors(const LayerContext& context) {
   tensors.push_back(context.layer.output);
   for (const ActivationId id : tensors) {
     const IntType type = context.activations.at(id).type;
-    if (type != kInt8) refuse("it has a tensor of {}, but the accelerator computes on i8", to_string(type));
+    if (!has_planes(type))
+      refuse("it has a tensor of {}, but the accelerator computes on i8 and i16", to_string(type));
   }
 }
 

@@ -15,7 +15,7 @@ struct LayerPlan {
   EpiloguePlan epilogue;
   ActivationId output = 0;
 
-  bool uses_scratch() const { return stencil.maximum || epilogue.uses_scratch(); }
+  int scratch_tiles() const { return std::max(stencil.maximum ? 1 : 0, epilogue.scratch_tiles()); }
 };
 
 // In order of preference.

@@ -29,9 +29,10 @@ Stencil lower_max_pool(const LayerContext& context) {
   const auto [scale, zero_point] = context.input_quantization();
   Stencil stencil = pool_stencil(context);
   stencil.maximum = true;
-  stencil.terms[0].zero_point = 0;
-  stencil.sum_range = centred_range(context.input().type, 0);
-  stencil.affine.assign(stencil.output.channels, {scale, -zero_point * scale});
+  const int origin = plane_origin(context.input().type);
+  stencil.terms[0].zero_point = origin;
+  stencil.sum_range = centred_range(context.input().type, origin);
+  stencil.affine.assign(stencil.output.channels, {scale, (origin - zero_point) * scale});
   return stencil;
 }
 
@@ -66,8 +67,8 @@ Stencil lower_average_pool(const LayerContext& context) {
 
   const int64_t taps = pool.window.kernel.area();
   const Span inputs = centred_range(context.input().type, zero_point);
-  stencil.sum_range = weighted_sum_range(context.input().type, taps)
-                          .within({taps * inputs.begin, taps * (inputs.end - 1) + 1});
+  bound_sums(stencil, taps * (inputs.size() - 1));
+  stencil.sum_range = stencil.sum_range.within({taps * inputs.begin, taps * (inputs.end - 1) + 1});
   return stencil;
 }
 

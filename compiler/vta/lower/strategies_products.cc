@@ -36,17 +36,27 @@ std::vector<std::shared_ptr<const int8_t>> weight_planes(const Conv& conv) {
   return {planes.begin(), planes.end()};
 }
 
-// The largest sum of one output channel's weight magnitudes; it is only counted where it could matter.
-int64_t weight_magnitude(const Conv& conv, IntType input) {
+// How far from zero any channel's sums can get. The weights are only read where it could matter.
+int64_t reach_of_sums(const Conv& conv, IntType input, int zero_point) {
   const auto per_channel = static_cast<int64_t>(conv.weights.size() / conv.weight_quantization.size());
-  const int64_t bound = per_channel * (conv.weights.type().count() - 1);
-  if (weighted_sums_fit(input, bound)) return bound;
-  std::vector<int64_t> sums(conv.weight_quantization.size());
-  for (int64_t index = 0; index < conv.weights.size(); ++index) {
-    const int64_t channel = index / per_channel;
-    sums[channel] += std::abs(conv.weights[index] - conv.weight_quantization[channel].zero_point);
+  const int64_t bound = reach_of_products(input, conv.weights.type(), per_channel);
+  if (bound <= kSumLimit) return bound;
+
+  // 8-bit sums drop no bits, so there the input is simply taken to span its type.
+  const int64_t above = is_wide(input) ? input.max() - zero_point : input.count() - 1;
+  const int64_t below = is_wide(input) ? zero_point - input.min() : input.count() - 1;
+  const int8_t* weight = conv.weights.values().data();
+  int64_t reach = 0;
+  for (const Quantization& quantization : conv.weight_quantization) {
+    int64_t positive = 0;
+    int64_t negative = 0;
+    for (const int8_t* end = weight + per_channel; weight != end; ++weight) {
+      positive += std::max(*weight - quantization.zero_point, 0);
+      negative += std::max(quantization.zero_point - *weight, 0);
+    }
+    reach = std::max({reach, positive * above + negative * below, positive * below + negative * above});
   }
-  return std::ranges::max(sums);
+  return reach;
 }
 
 // Each output channel reads all the input channels of its group. The weights are still to be set.
@@ -66,8 +76,6 @@ Stencil with_filters(const LayerContext& context, Stencil stencil) {
   for (const auto& plane : weight_planes(conv)) {
     stencil.terms.emplace_back(grouped_term(context, conv.groups)).weights = plane;
   }
-  const IntType input = context.input().type;
-  stencil.sum_range = weighted_sum_range(input, weight_magnitude(conv, input));
   for (int64_t channel = 0; channel < stencil.output.channels; ++channel) {
     const double scale =
         std::abs(conv.weight_quantization.at(channel).scale) * context.input_quantization().scale;
@@ -75,6 +83,7 @@ Stencil with_filters(const LayerContext& context, Stencil stencil) {
     stencil.affine.push_back({scale > 0 ? scale : first_rounding(context.layer).quantization.scale / 512,
                               conv.bias.empty() ? 0 : conv.bias.at(channel)});
   }
+  bound_sums(stencil, reach_of_sums(conv, context.input().type, context.input_quantization().zero_point));
   return stencil;
 }
 
@@ -137,6 +146,7 @@ Stencil lower_transposed(const LayerContext& context) {
 }
 
 // sum((a - za) * (b - zb)) = sum(a * b) - zb * sum(a) - za * sum(b - zb), and the host gives the last part.
+// Each value counts from its plane origin.
 Stencil lower_matmul(const LayerContext& context) {
   refuse_unless(context.config.batch() == 1,
                 "its right side is packed for each sample, but the {} batch rows share their weights",
@@ -145,16 +155,20 @@ Stencil lower_matmul(const LayerContext& context) {
   const Operand& right = matmul.packed_matrix;
   Stencil stencil = sliding_stencil(context, {});
   Term term = grouped_term(context, 1);
-  term.zero_point = 0;
-  stencil.terms.emplace_back(term).runtime_weights = right.id;
-  for (int rest = -right.quantization.zero_point; rest != 0;) {
-    stencil.terms.emplace_back(term).uniform_weight = take_int8(rest);
+  term.zero_point = plane_origin(term.input_type);
+  const IntType right_type = context.activations.at(right.id).type;
+  for (; term.weight_plane < plane_count(right_type); ++term.weight_plane) {
+    stencil.terms.emplace_back(term).runtime_weights = right.id;
+    for (int rest = -byte_in_plane(right.quantization.zero_point, right_type, term.weight_plane);
+         rest != 0;) {
+      stencil.terms.emplace_back(term).uniform_weight = take_int8(rest);
+    }
   }
-  if (context.input_quantization().zero_point != 0) stencil.runtime_corrections = matmul.corrections;
-  const int64_t largest_weight = context.activations.at(right.id).type.count() - 1;
-  stencil.sum_range = weighted_sum_range(context.input().type, context.input().channels * largest_weight);
+  if (context.input_quantization().zero_point != term.zero_point)
+    stencil.runtime_corrections = matmul.corrections;
   stencil.affine.assign(stencil.output.channels,
                         {context.input_quantization().scale * right.quantization.scale});
+  bound_sums(stencil, reach_of_products(term.input_type, right_type, term.input_channels));
   return with_depthwise_mode(context.config, std::move(stencil));
 }
 

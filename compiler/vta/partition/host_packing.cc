@@ -9,6 +9,9 @@
 namespace vtakit::placement {
 namespace {
 
+constexpr int kPlaneValues = 1 << accel::kPlaneBits;
+constexpr int kHalfRange = -accel::kInt16.min();
+
 // A value and the steps that lead on from it. A step that would change nothing adds no node.
 class Steps {
  public:
@@ -24,13 +27,45 @@ class Steps {
     return *this;
   }
 
-  Steps& convert(std::string op, const accel::Quantization& quantization) {
-    return apply(std::move(op), {build_.scalar(DType::kFloat32, quantization.scale),
-                                 build_.scalar(DType::kInt8, quantization.zero_point)});
+  Steps& convert(std::string op, const accel::Quantization& quantization, accel::IntType type) {
+    return apply(std::move(op),
+                 {build_.scalar(DType::kFloat32, quantization.scale),
+                  build_.scalar(is_wide(type) ? DType::kInt16 : DType::kInt8, quantization.zero_point)});
   }
 
   // Between uint8 and the bytes of the int8 that is 128 less.
   Steps& flip_sign() { return dtype() == DType::kUint8 ? apply("BitwiseXor", {scalar(128)}) : *this; }
+
+  Steps& cast(DType type) {
+    return type == dtype() ? *this : apply("Cast", {}, {{"to", static_cast<int64_t>(type)}});
+  }
+
+  Steps& with(std::string op, double constant) { return apply(std::move(op), {scalar(constant)}); }
+  Steps& plus(int constant) { return constant == 0 ? *this : with("Add", constant); }
+
+  // From int16 to [plane][...] of int8.
+  Steps& split_planes() {
+    cast(DType::kInt32).plus(kHalfRange).reshape({1, element_count(shape())});
+    const auto plane = [&](const char* op) {
+      return Steps(*this).with(op, kPlaneValues).plus(-kPlaneValues / 2).cast(DType::kInt8).value();
+    };
+    const ValueId high = plane("Div");
+    value_ = plane("Mod");
+    return apply("Concat", {high}, {{"axis", int64_t{0}}});
+  }
+
+  // From two planes, one after the other along the first axis, to a 16-bit type.
+  Steps& join_planes(DType type) {
+    const int64_t rows = shape()[0] / 2;
+    const auto plane = [&](int64_t index) {
+      return Steps(*this)
+          .apply("Slice", {ints({index * rows}), ints({(index + 1) * rows}), ints({0})})
+          .cast(DType::kInt32);
+    };
+    const ValueId low = plane(accel::kLowPlane).value();
+    value_ = plane(accel::kHighPlane).with("Mul", kPlaneValues).value();
+    return apply("Add", {low}).plus(plane_origin(accel::kInt16) + storage_offset(type)).cast(type);
+  }
 
   Steps& reshape(const Shape& wanted) {
     return wanted == shape() ? *this : apply("Reshape", {build_.ints(wanted)});
@@ -131,7 +166,7 @@ void arrange(Steps& data, const Config& config, const HostInput& input, HostInpu
   const int64_t row_blocks = ceil_div(rows, block_in);
   data.flip_sign()
       .reshape({images, size.y, rows})
-      .pad({images, column_blocks * block_out, row_blocks * block_in})
+      .pad({images, column_blocks * block_out, row_blocks * block_in}, plane_origin(input.type))
       .transpose({images * column_blocks, block_out, row_blocks, block_in}, {0, 2, 1, 3});
 }
 
@@ -140,26 +175,31 @@ void arrange(Steps& data, const Config& config, const HostInput& input, HostInpu
   const int zero_point = form.right_zero_point + storage_offset(data.dtype());
   const int64_t entry_bytes = size_of(DType::kInt32);
   const int64_t bytes = accel::packed_channels(config, entry_bytes * round_up(size.y, config.block_out()));
-  data.reshape({images, size.y, rows}).apply("Cast", {}, {{"to", static_cast<int64_t>(DType::kInt32)}});
-  data.apply("Sub", {data.scalar(zero_point)})
+  const bool may_overflow = form.dropped_bits > 0;
+  data.reshape({images, size.y, rows}).cast(may_overflow ? DType::kInt64 : DType::kInt32);
+  data.with("Sub", zero_point)
       .apply("ReduceSum", {data.ints({2})}, {{"keepdims", int64_t{0}}})
-      .apply("Mul", {data.scalar(-form.left_zero_point)})
-      .pad({images, bytes / entry_bytes});
+      .with("Mul", -form.left_zero_point);
+  if (may_overflow) data.with("Div", 1 << form.dropped_bits).cast(DType::kInt32);
+  data.pad({images, bytes / entry_bytes});
 }
 
 }  // namespace
 
 ValueId pack(Builder& build, const Config& config, const HostInput& input) {
   Steps data(build, input.source);
-  if (!is_8_bit(data.dtype())) data.convert("QuantizeLinear", input.quantization);
+  if (!is_device_integer(data.dtype())) data.convert("QuantizeLinear", input.quantization, input.type);
+  if (data.dtype() == DType::kUint16) data.cast(DType::kInt32).plus(-kHalfRange).cast(DType::kInt16);
   data.transpose(digit_sizes(input.packing.layout), memory_order(input.packing.layout));
   std::visit([&](const auto& form) { arrange(data, config, input, form); }, input.form);
+  if (data.dtype() == DType::kInt16) data.split_planes();
   return data.value();
 }
 
 TensorType packed_type(const Config& config, const accel::Activation& activation, DType value_type) {
   return {is_8_bit(value_type) ? value_type : DType::kInt8,
-          {activation.pixels(), accel::packed_channels(config, activation.channels)}};
+          {plane_count(activation.type) * activation.pixels(),
+           accel::packed_channels(config, activation.channels)}};
 }
 
 ValueId unpack(Builder& build, ValueId packed, const Packing& packing, const TensorType& type,
@@ -168,8 +208,11 @@ ValueId unpack(Builder& build, ValueId packed, const Packing& packing, const Ten
   Shape sizes;
   for (const int64_t digit : order) sizes.push_back(packing.layout.digits()[digit].size);
   Steps data(build, packed);
-  data.crop(1, packing.activation.channels).flip_sign().transpose(sizes, inverse(order)).reshape(type.shape);
-  if (!is_8_bit(type.dtype)) data.convert("DequantizeLinear", quantization);
+  const accel::IntType held = packing.activation.type;
+  data.crop(1, packing.activation.channels);
+  if (is_wide(held)) data.join_planes(is_16_bit(type.dtype) ? type.dtype : DType::kInt16);
+  data.flip_sign().transpose(sizes, inverse(order)).reshape(type.shape);
+  if (!is_device_integer(type.dtype)) data.convert("DequantizeLinear", quantization, held);
   return data.value();
 }
 

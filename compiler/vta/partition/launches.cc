@@ -126,6 +126,7 @@ class Rewriter {
         row.reason = "a launch of its own: with batch above 1 and unequal blocks, the host must repack";
       }
       row.macs = ops::multiply_adds(graph_, node);
+      row.bits = activation_bits(plan_.activations, planned.layer);
       result_.rows.push_back(std::move(row));
     }
   }

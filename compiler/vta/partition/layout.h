@@ -41,6 +41,7 @@ class Layout {
 // The permutation that undoes this one.
 Ints inverse(const Ints& permutation);
 
+// It says nothing of the elements, so its activation's type is left as it is.
 struct Packing {
   accel::Activation activation;
   Layout layout;

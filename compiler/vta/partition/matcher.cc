@@ -60,12 +60,12 @@ View Matcher::view(ValueId id) const {
   if (views_.contains(id)) return views_.at(id);
   const TensorType& type = graph_.type(id);
   require_fixed_size(type);
-  if (is_8_bit(type.dtype)) return {.quantization = as_integers(type.dtype)};
+  if (is_device_integer(type.dtype)) return {as_integers(type.dtype), device_type(type.dtype)};
   const int producer = uses_.producer(id);
   if (producer != Uses::kNoNode && graph_.nodes[producer].op == "DequantizeLinear") {
     throw Refusal{plan_.reasons[producer]};
   }
-  refuse("its input is {}, not quantised to 8 bits", name_of(type.dtype));
+  refuse("its input is {}, not quantised to 8 bits or 16", name_of(type.dtype));
 }
 
 accel::Operand Matcher::operand(ValueId id, const Packing& packing) {
@@ -78,7 +78,7 @@ accel::Operand Matcher::operand(ValueId id, const Packing& packing) {
       return {activation, data.quantization};
     }
   }
-  return {add_host_input(packing.activation, std::move(wanted)), data.quantization};
+  return {add_host_input(packing.activation, data.type, std::move(wanted)), data.quantization};
 }
 
 HostInput Matcher::host_input(ValueId id, Packing packing) const {
@@ -90,10 +90,12 @@ HostInput Matcher::host_input(ValueId id, Packing packing) const {
     }
     id = step->inputs[0];
   }
-  return {id, view(id).quantization, std::move(packing), HostInput::Plain{}};
+  return {id, view(id).quantization, view(id).type, std::move(packing), HostInput::Plain{}};
 }
 
-accel::ActivationId Matcher::add_host_input(const accel::Activation& activation, HostInput input) {
+accel::ActivationId Matcher::add_host_input(accel::Activation activation, accel::IntType type,
+                                            HostInput input) {
+  activation.type = type;
   const accel::ActivationId id = plan_.add_activation(activation);
   plan_.host_inputs.emplace(id, std::move(input));
   return id;
@@ -146,7 +148,7 @@ void Matcher::match(int index) {
 }
 
 void Matcher::match_dequantization(const Node& node) {
-  const accel::Quantization quantization = constants_.quantization(node);
+  const accel::Quantization quantization = constants_.rounding(node).quantization;
   View data = view(node.inputs[0]);
   data.quantization = quantization;
   data.step = &node;
@@ -157,10 +159,10 @@ void Matcher::match_quantization(int index) {
   const Node& node = graph_.nodes[index];
   const ValueId input = node.inputs[0];
   const ValueId output = node.outputs[0];
-  const accel::Quantization wanted = constants_.quantization(node);
+  const accel::Quantize wanted = constants_.rounding(node);
   if (views_.contains(input)) {
     View data = views_.at(input);
-    if (data.quantization.scale == wanted.scale && data.quantization.zero_point == wanted.zero_point) {
+    if (data.quantization == wanted.quantization && data.type == wanted.type) {
       data.step = &node;
       data.quantization = as_integers(graph_.type(output).dtype);
       views_[output] = data;
@@ -182,7 +184,7 @@ void Matcher::match_rearrangement(int index) {
   const Node& node = graph_.nodes[index];
   const ValueId input = node.inputs[0];
   const ValueId output = node.outputs[0];
-  if (!has_partial(input) && !views_.contains(input) && !is_8_bit(graph_.type(input).dtype)) return;
+  if (!has_partial(input) && !views_.contains(input) && !is_device_integer(graph_.type(input).dtype)) return;
   require_fixed_size(graph_.type(output));
   const auto rearrange = [&](Packing& packing) {
     if (node.op != "Transpose") return true;
@@ -211,7 +213,7 @@ void Matcher::match_operator(int index) {
   const ValueId output = node.outputs[0];
   const DType type = graph_.type(output).dtype;
   require_fixed_size(graph_.type(output));
-  refuse_unless(type == DType::kFloat32 || (is_8_bit(type) && capability->result != kReal),
+  refuse_unless(type == DType::kFloat32 || (is_device_integer(type) && capability->result != kReal),
                 "it computes in {}, not on quantised real numbers", name_of(type));
   if (!constants_.contains(node.inputs[0])) require_fixed_size(graph_.type(node.inputs[0]));
   if (auto reason = why_not(*capability, constants_, node)) throw Refusal{*reason};
@@ -221,15 +223,16 @@ void Matcher::match_operator(int index) {
     throw Refusal{*reason};
   }
 
-  plan_.reasons[index] = {"its result is not quantised to 8 bits"};
+  plan_.reasons[index] = {"its result is not quantised to 8 bits or 16"};
   PartialLayer partial = match_form(capability->form, *this, node);
   std::vector<int> nodes = take_nodes_behind(node);
   nodes.push_back(index);
   if (capability->result == kSelected) {
-    const accel::Quantization quantization = partial.layer.inputs[0].quantization;
-    add_layer(std::move(partial), std::move(nodes), output, quantization);
-  } else if (is_8_bit(type)) {
-    add_layer(std::move(partial), std::move(nodes), output, as_integers(type));
+    const accel::Operand& input = partial.layer.inputs[0];
+    const accel::Quantize same{input.quantization, plan_.activations[input.id].type};
+    add_layer(std::move(partial), std::move(nodes), output, same);
+  } else if (is_device_integer(type)) {
+    add_layer(std::move(partial), std::move(nodes), output, {as_integers(type), device_type(type)});
   } else {
     wait_for_quantization(std::move(partial), std::move(nodes), output);
   }
@@ -243,9 +246,16 @@ bool Matcher::match_table(int index, bool only_after_table) {
     return planned.result == chain->input &&
            std::holds_alternative<accel::Lookup>(planned.layer.stages.back());
   };
-  if (only_after_table && std::ranges::none_of(plan_.layers, is_table_before)) return false;
+  const ValueId output = graph_.nodes[index].outputs[0];
+  const bool is_of_bytes = is_8_bit(graph_.type(chain->input).dtype) && is_8_bit(graph_.type(output).dtype);
+  if (only_after_table && !(is_of_bytes && std::ranges::any_of(plan_.layers, is_table_before))) return false;
 
   if (const auto reason = why_not(kFunctionOfOneTensor, config_.extensions)) {
+    set_reason(chain->nodes, *reason);
+    throw Refusal{*reason};
+  }
+  std::vector<accel::Stage> table;
+  if (const auto reason = accel::refusal_of([&] { table = tabulate(constants_, *chain); })) {
     set_reason(chain->nodes, *reason);
     throw Refusal{*reason};
   }
@@ -253,8 +263,7 @@ bool Matcher::match_table(int index, bool only_after_table) {
   partial.layer.inputs[0].quantization = {};
   std::vector<int> nodes = chain->nodes;
   std::ranges::stable_partition(nodes, [&](int node) { return !is_conversion(graph_.nodes[node]); });
-  add_layer(std::move(partial), std::move(nodes), graph_.nodes[index].outputs[0], {},
-            tabulate(graph_, *chain));
+  add_layer(std::move(partial), std::move(nodes), output, {{}, view(chain->input).type}, std::move(table));
   return true;
 }
 
@@ -271,11 +280,11 @@ void Matcher::wait_for_quantization(PartialLayer partial, std::vector<int> nodes
 }
 
 // Rounding commutes with picking elements, so a QuantizeLinear after a MaxPool or Concat serves their inputs.
-std::optional<accel::Quantization> Matcher::quantization_beyond_selection(ValueId id) const {
+std::optional<accel::Quantize> Matcher::quantization_beyond_selection(ValueId id) const {
   for (bool selected = false; uses_.sole_consumer(id) != Uses::kNoNode; selected = true) {
     const Node& reader = graph_.nodes[uses_.sole_consumer(id)];
     if (selected && reader.op == "QuantizeLinear" && reader.inputs[0] == id) {
-      return constants_.quantization(reader);
+      return constants_.rounding(reader);
     }
     if ((reader.op != "MaxPool" && reader.op != "Concat") || reader.outputs.size() > 1) break;
     id = reader.outputs[0];
@@ -284,18 +293,21 @@ std::optional<accel::Quantization> Matcher::quantization_beyond_selection(ValueI
 }
 
 void Matcher::add_layer(PartialLayer partial, std::vector<int> nodes, ValueId result,
-                        accel::Quantization quantization, std::optional<accel::Lookup> table) {
+                        const accel::Quantize& rounding, std::vector<accel::Stage> table) {
   accel::Layer& layer = partial.layer;
   layer.name = graph_.nodes[nodes.front()].name;
-  layer.stages.emplace_back(accel::Quantize{quantization, partial.output.activation.type});
-  if (table) layer.stages.emplace_back(std::move(*table));
-  layer.output = plan_.add_activation(partial.output.activation);
+  layer.stages.emplace_back(rounding);
+  std::ranges::move(table, std::back_inserter(layer.stages));
+  const DType type = graph_.type(result).dtype;
+  accel::Activation output = partial.output.activation;
+  output.type = is_device_integer(type) ? device_type(type) : rounding.type;
+  layer.output = plan_.add_activation(output);
   if (const auto reason = accel::why_unsupported(config_, plan_.activations, layer)) {
     set_reason(nodes, *reason);
     throw Refusal{*reason};
   }
-  const DType type = graph_.type(result).dtype;
-  views_[result] = {is_8_bit(type) ? as_integers(type) : quantization, partial.output, layer.output};
+  views_[result] = {is_device_integer(type) ? as_integers(type) : rounding.quantization, output.type,
+                    partial.output, layer.output};
   plan_.layers.push_back({std::move(layer), std::move(nodes), result, partial.output.layout});
 }
 

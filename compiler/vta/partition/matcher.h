@@ -1,6 +1,6 @@
 // Walks a graph in order and turns what it can into layers. The rules in rules.h see the graph through it.
 //
-// Each value is in one of three states. A View holds 8-bit data, perhaps dequantised, reshaped or transposed
+// Each value is in one of three states. A View holds integers, perhaps dequantised, reshaped or transposed
 // since, at no cost. A PartialLayer is the real result of a layer that still waits for its QuantizeLinear.
 // Anything else belongs to the CPU.
 #pragma once
@@ -15,8 +15,9 @@
 namespace vtakit::placement {
 
 struct View {
-  // Of an 8-bit value, the one that makes its integers its real values.
+  // Of integers, the one that makes them their own real values.
   accel::Quantization quantization;
+  accel::IntType type;
   // If a layer leaves the data on the device.
   std::optional<Packing> packing;
   accel::ActivationId activation = 0;
@@ -54,7 +55,7 @@ class Matcher {
   accel::Operand operand(ValueId id, const Packing& packing);
   // Has the host pack from the value that the view began with, and so skip the steps since.
   HostInput host_input(ValueId id, Packing packing) const;
-  accel::ActivationId add_host_input(const accel::Activation& activation, HostInput input);
+  accel::ActivationId add_host_input(accel::Activation activation, accel::IntType type, HostInput input);
 
   // A layer that only passes the value on.
   PartialLayer identity(ValueId id, const Packing& packing);
@@ -72,9 +73,9 @@ class Matcher {
   bool match_table(int index, bool only_after_table);
 
   void wait_for_quantization(PartialLayer partial, std::vector<int> nodes, ValueId result);
-  std::optional<accel::Quantization> quantization_beyond_selection(ValueId id) const;
+  std::optional<accel::Quantize> quantization_beyond_selection(ValueId id) const;
   void add_layer(PartialLayer partial, std::vector<int> nodes, ValueId result,
-                 accel::Quantization quantization, std::optional<accel::Lookup> table = std::nullopt);
+                 const accel::Quantize& rounding, std::vector<accel::Stage> table = {});
   std::vector<int> take_nodes_behind(const Node& node);
   void set_reason(const std::vector<int>& nodes, const Reason& reason);
   bool is_pinned_to_cpu(const Node& node) const;

@@ -27,13 +27,15 @@ struct HostInput {
   // channels.
   struct Matrix {};
   struct Corrections {
-    int left_zero_point = 0;
+    int left_zero_point = 0;  // from its plane origin
     int right_zero_point = 0;
+    int dropped_bits = 0;
   };
 
-  // An 8-bit tensor, or float32 on the grid of `quantization`.
+  // A tensor of integers, or float32 on the grid of `quantization`.
   ValueId source = kNoValue;
   accel::Quantization quantization;
+  accel::IntType type;
   Packing packing;
   std::variant<Plain, Patches, Matrix, Corrections> form;
 };
@@ -42,7 +44,7 @@ struct PlannedLayer {
   accel::Layer layer;
   // What it computes, as indices into Graph::nodes. The first names it.
   std::vector<int> nodes;
-  // The graph's value that its output holds: an 8-bit tensor, or float32 on the grid of its quantisation.
+  // The graph's value that its output holds: integers, or float32 on the grid of its quantisation.
   ValueId result = kNoValue;
   Layout layout;
   bool read_by_host = false;

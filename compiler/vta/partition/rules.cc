@@ -18,7 +18,7 @@ PartialLayer match_form(Form form, Matcher& matcher, const Node& node) {
     case Form::kHardSigmoid: return match_hard_sigmoid(matcher, node);
     case Form::kTable: break;  // A table is matched from the QuantizeLinear at its end.
   }
-  refuse("the accelerator runs {} only in an element-wise function from one 8-bit tensor to another",
+  refuse("the accelerator runs {} only in an element-wise function from one quantised tensor to another",
          node.op);
 }
 

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "compiler/vta/ir/refusal.h"
+#include "compiler/vta/lower/places.h"
 #include "compiler/vta/partition/cores.h"
 #include "compiler/vta/partition/image.h"
 #include "compiler/vta/partition/rules.h"
@@ -188,7 +189,10 @@ PartialLayer match_product_of_activations(Matcher& matcher, const Node& node) {
                     {both, followed_by(right_only, last - right_turn), {last - 1 + right_turn}}));
   matrix.form = HostInput::Matrix{};
   HostInput corrections = matrix;
-  corrections.form = HostInput::Corrections{left.quantization.zero_point, right.quantization.zero_point};
+  const accel::IntType left_type = matcher.view(node.inputs[0]).type;
+  const int64_t reach = accel::reach_of_products(left_type, right.type, matrix.packing.activation.channels);
+  corrections.form = HostInput::Corrections{left.quantization.zero_point - plane_origin(left_type),
+                                            right.quantization.zero_point, accel::bits_to_drop(reach)};
 
   const int64_t images = output.activation.images;
   const int64_t block_in = matcher.config().block_in();
@@ -197,8 +201,9 @@ PartialLayer match_product_of_activations(Matcher& matcher, const Node& node) {
   const int64_t row_blocks = ceil_div(matrix.packing.activation.channels, block_in);
   const accel::Activation blocks{images, {column_blocks * row_blocks, 1}, block_out * block_in};
   const accel::Activation sums{images, {}, size_of(DType::kInt32) * column_blocks * block_out};
-  const accel::MatMul product{{matcher.add_host_input(blocks, std::move(matrix)), right.quantization},
-                              matcher.add_host_input(sums, std::move(corrections))};
+  const accel::MatMul product{
+      {matcher.add_host_input(blocks, right.type, std::move(matrix)), right.quantization},
+      matcher.add_host_input(sums, accel::kInt8, std::move(corrections))};
   return {{.core = product, .inputs = {left}}, output};
 }
 

@@ -1,7 +1,9 @@
 #include "compiler/vta/partition/table.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "compiler/ops/builder.h"
@@ -12,6 +14,34 @@ namespace {
 
 // Keeps the search linear in the graph's size.
 constexpr int kMaxChainNodes = 64;
+constexpr double kEntryUnitsPerStep = 4096;
+
+// What one of the chain's values is, for each input from the lowest up.
+Tensor values_for_each_input(const Graph& graph, const Chain& chain, ValueId wanted) {
+  const DType input_type = graph.type(chain.input).dtype;
+  const accel::IntType index_type = device_type(input_type);
+  std::vector<int32_t> inputs(index_type.count());
+  std::iota(inputs.begin(), inputs.end(),
+            static_cast<int32_t>(index_type.min() + storage_offset(input_type)));
+
+  Graph function;
+  Builder build(function);
+  const ValueId index = function.add_input("x", {DType::kInt32, {index_type.count()}});
+  std::map<ValueId, ValueId> copies{
+      {kNoValue, kNoValue},
+      {chain.input, build.add("Cast", {index}, {{"to", static_cast<int64_t>(input_type)}})}};
+  for (const int position : chain.nodes) {
+    Node node = graph.nodes[position];
+    const ValueId output = node.outputs[0];
+    for (ValueId& input : node.inputs) {
+      input = copies.contains(input) ? copies.at(input) : build.constant(graph.constant(input)->reshaped({}));
+    }
+    if (is_conversion(node)) node.attributes.erase("axis");
+    copies[output] = build.add(std::move(node), 1)[0];
+  }
+  function.add_output("y", copies.at(wanted));
+  return ops::evaluate(function, {Tensor::of({index_type.count()}, inputs)})[0];
+}
 
 }  // namespace
 
@@ -39,43 +69,36 @@ std::optional<Chain> element_wise_chain(const Graph& graph, const Uses& uses, co
     }
     if (open.empty()) break;
     const auto [producer, latest] = open.extract(std::prev(open.end())).value();
-    if (open.empty() && is_8_bit(graph.type(latest).dtype))
+    if (open.empty() && is_device_integer(graph.type(latest).dtype))
       return Chain{latest, {nodes.begin(), nodes.end()}};
     index = producer;
   }
   return std::nullopt;
 }
 
-accel::Lookup tabulate(const Graph& graph, const Chain& chain) {
-  accel::Lookup table;
-  const int64_t count = table.index_type.count();
+std::vector<accel::Stage> tabulate(const Constants& constants, const Chain& chain) {
+  const Graph& graph = constants.graph();
+  const Node& last = graph.nodes[chain.nodes.back()];
   const DType input_type = graph.type(chain.input).dtype;
-  Graph function;
-  Builder build(function);
-  std::map<ValueId, ValueId> copies{{kNoValue, kNoValue},
-                                    {chain.input, function.add_input("x", {input_type, {count}})}};
-  ValueId result = kNoValue;
-  for (const int index : chain.nodes) {
-    Node node = graph.nodes[index];
-    const ValueId output = node.outputs[0];
-    for (ValueId& input : node.inputs) {
-      input = copies.contains(input) ? copies.at(input) : build.constant(graph.constant(input)->reshaped({}));
-    }
-    if (is_conversion(node)) node.attributes.erase("axis");
-    result = copies[output] = build.add(std::move(node), 1)[0];
+  accel::Lookup table{.index_type = device_type(input_type)};
+  if (is_8_bit(input_type)) {
+    const Tensor results = values_for_each_input(graph, chain, last.outputs[0]);
+    table.type = device_type(results.dtype());
+    for (int64_t entry = 0; entry < results.count(); ++entry)
+      table.entries.push_back(static_cast<int32_t>(results.as_int(entry) - storage_offset(results.dtype())));
+    return {std::move(table)};
   }
-  function.add_output("y", result);
 
-  Tensor inputs(input_type, {count});
-  for (int entry = 0; entry < count; ++entry) {
-    inputs.bytes()[entry] =
-        static_cast<std::byte>(table.index_type.min() + entry + storage_offset(input_type));
+  const accel::Quantize rounding = constants.rounding(last);
+  const accel::Quantization fine{rounding.quantization.scale / kEntryUnitsPerStep};
+  const Tensor results = values_for_each_input(graph, chain, last.inputs[0]);
+  table.type = accel::kInt32;
+  for (int64_t entry = 0; entry < results.count(); ++entry) {
+    const double units = accel::Quantize{fine, table.type}.apply(results.as_double(entry), {});
+    if (std::isnan(units)) refuse("its function is not a number for some inputs");
+    table.entries.push_back(static_cast<int32_t>(std::lround(units)));
   }
-  const Tensor outputs = ops::evaluate(function, {inputs})[0];
-  for (int entry = 0; entry < count; ++entry) {
-    table.entries.push_back(static_cast<int32_t>(outputs.as_int(entry) - storage_offset(outputs.dtype())));
-  }
-  return table;
+  return {std::move(table), accel::Dequantize{fine}, rounding};
 }
 
 }  // namespace vtakit::placement

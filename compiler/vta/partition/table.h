@@ -1,4 +1,4 @@
-// Turns a function from one 8-bit tensor to another, element by element, into a lookup table.
+// Turns a function from one quantised tensor to another, element by element, into a lookup table.
 #pragma once
 
 #include <optional>
@@ -19,7 +19,9 @@ struct Chain {
 std::optional<Chain> element_wise_chain(const Graph& graph, const Uses& uses, const Constants& constants,
                                         int last_node);
 
-// Runs the chain on the interpreter, for each value of its input.
-accel::Lookup tabulate(const Graph& graph, const Chain& chain);
+// Runs the chain on the interpreter, for each value of its input. For 8 bits, that gives one Lookup. A
+// function of 16 bits can only be approximated, so its Lookup holds the values ahead of the last rounding,
+// which follows.
+std::vector<accel::Stage> tabulate(const Constants& constants, const Chain& chain);
 
 }  // namespace vtakit::placement

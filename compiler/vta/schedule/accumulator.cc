@@ -34,12 +34,16 @@ std::vector<GemmAxis> gemms_along(const Axis& axis, Span outputs, Span taps, con
 
 }  // namespace
 
-void Accumulator::add(std::span<const Term> terms, const Axis& rows, const Axis& columns, OutputTile& tile) {
+void Accumulator::add(std::span<const Term> terms, int place, const Axis& rows, const Axis& columns,
+                      OutputTile& tile) {
   for (int64_t index = 0; index < std::ssize(terms); ++index) {
+    const int plane = place - terms[index].weight_plane;
+    const Span planes = Span{tile.maximum_via ? 0 : plane, plane + 1}.within({0, terms[index].planes()});
+    if (planes.empty()) continue;
     for (const Span blocks : workload_.input_blocks(terms[index], tile.blocks).pieces(chunking_.blocks)) {
       for (const Span row_taps : Span{0, rows.taps}.pieces(chunking_.taps.y)) {
         for (const Span column_taps : Span{0, columns.taps}.pieces(chunking_.taps.x)) {
-          add_chunk({terms[index], index, rows, columns, blocks, row_taps, column_taps}, tile);
+          add_chunk({terms[index], index, planes, rows, columns, blocks, row_taps, column_taps}, tile);
         }
       }
     }
@@ -51,8 +55,11 @@ void Accumulator::start(OutputTile& tile) {
   const Rectangle whole = tile.local(tile.pixels);
   program_.ops.emplace_back(Clear{tile.sums, whole});
   if (!tile.maximum_via) return;
-  const int64_t lowest = workload_.stencil().sum_range.begin;
-  program_.ops.emplace_back(Alu{AluOp::kAdd, tile.sums, whole, Alu::Immediate{}, lowest});
+  // The lowest 16-bit value, less its plane origin, fits an immediate only in halves.
+  const int parts = workload_.stencil().terms[0].planes();
+  const Alu lower{AluOp::kAdd, tile.sums, whole, Alu::Immediate{},
+                  workload_.stencil().sum_range.begin / parts};
+  program_.ops.insert(program_.ops.end(), parts, lower);
 }
 
 void Accumulator::add_chunk(const Chunk& chunk, OutputTile& tile) {
@@ -61,7 +68,8 @@ void Accumulator::add_chunk(const Chunk& chunk, OutputTile& tile) {
       .id = chunk.term.input,
       .shape = {workload_.stencil().output.images,
                 {chunk.rows.inputs, chunk.columns.inputs},
-                chunk.term.input_channels},
+                chunk.term.input_channels,
+                chunk.term.input_type},
       .image = tile.image,
       .rows = slice_to_load(chunk.rows, tile.pixels.rows, chunk.row_taps, padding),
       .columns = slice_to_load(chunk.columns, tile.pixels.columns, chunk.column_taps, padding),
@@ -76,10 +84,10 @@ void Accumulator::add_chunk(const Chunk& chunk, OutputTile& tile) {
   // Weights go first: unlike the inputs, they never wait for the layer before.
   const WeightChunkId layout = weight_chunk(chunk, tile.blocks);
   const TileId weights = load_weights(layout, tile.image);
-  const TileId inputs = load_inputs(slice, chunk.term.zero_point);
+  const TileId inputs = load_inputs(slice, chunk.term, chunk.planes);
   for (const GemmAxis& rows : along_rows) {
     for (const GemmAxis& columns : along_columns)
-      add_gemm({tile.sums, inputs, weights, layout, rows, columns}, tile);
+      add_gemm({tile.sums, inputs, weights, layout, rows, columns}, chunk.planes.size(), tile);
   }
 }
 
@@ -102,7 +110,10 @@ TileId Accumulator::load_weights(WeightChunkId chunk, int64_t image) {
   const WeightChunk& weights = program_.weights[chunk];
   if (weights.term().is_uniform())
     chunk = uniform_chunks_.try_emplace(weights.uniform_elements(), chunk).first->second;
-  if (!weights.term().runtime_weights) image = 0;
+  // Planes lie one after the other, as further images would.
+  image = weights.term().runtime_weights
+              ? weights.term().weight_plane * workload_.stencil().output.images + image
+              : 0;
   return weights_.find_or_load({chunk, image}, [&](int64_t base) {
     const TileId tile = program_.add_tile({Tile::Kind::kWeights, base, {}, weights.elements()});
     program_.ops.emplace_back(LoadWeights{tile, chunk, image});
@@ -110,41 +121,52 @@ TileId Accumulator::load_weights(WeightChunkId chunk, int64_t image) {
   });
 }
 
-TileId Accumulator::load_inputs(const TensorSlice& slice, int pad_value) {
+// The planes share a slot, and get consecutive tiles. It returns the first.
+TileId Accumulator::load_inputs(TensorSlice slice, const Term& term, Span planes) {
   const Slice& rows = slice.rows;
   const Slice& columns = slice.columns;
-  Slots::Key key{slice.id,      slice.image,  rows.first,    rows.step,          rows.count,
-                 columns.first, columns.step, columns.count, slice.blocks.begin, slice.blocks.end};
+  Slots::Key key{slice.id,           slice.image,      rows.first,   rows.step,
+                 rows.count,         columns.first,    columns.step, columns.count,
+                 slice.blocks.begin, slice.blocks.end, planes.begin};
   return inputs_.find_or_load(std::move(key), [&](int64_t base) {
-    const TileId tile =
-        program_.add_tile({Tile::Kind::kInputs, base, {rows.count, columns.count}, slice.blocks.size()});
-    program_.ops.emplace_back(LoadInputs{tile, slice, pad_value});
-    return tile;
+    const auto first = static_cast<TileId>(program_.tiles.size());
+    for (slice.plane = static_cast<int>(planes.begin); slice.plane < planes.end; ++slice.plane) {
+      const TileId tile =
+          program_.add_tile({Tile::Kind::kInputs, base, {rows.count, columns.count}, slice.blocks.size()});
+      program_.ops.emplace_back(LoadInputs{tile, slice, term.zero_point_in(slice.plane)});
+      base = program_.tiles[tile].end();
+    }
+    return first;
   });
 }
 
-void Accumulator::add_gemm(Gemm gemm, OutputTile& tile) {
+void Accumulator::add_gemm(Gemm gemm, int64_t planes, OutputTile& tile) {
   const WeightChunk& weights = program_.weights[gemm.chunk];
   const bool covers_tile = gemm.pixels() == tile.local(tile.pixels) && !weights.inputs_of(0).empty() &&
                            !weights.inputs_of(tile.blocks.size() - 1).empty();
   if (!tile.started && covers_tile) {
     tile.started = true;
-    overwrite(tile.sums, gemm);
+    overwrite(tile.sums, gemm, planes);
     return;
   }
   start(tile);
   if (tile.maximum_via) {
-    overwrite(*tile.maximum_via, gemm);
+    overwrite(*tile.maximum_via, gemm, planes);
     program_.ops.emplace_back(Alu{AluOp::kMax, tile.sums, gemm.pixels(), Alu::Sums{*tile.maximum_via}});
   } else {
     program_.ops.emplace_back(gemm);
   }
 }
 
-void Accumulator::overwrite(TileId sums, Gemm gemm) {
+void Accumulator::overwrite(TileId sums, Gemm gemm, int64_t planes) {
   gemm.sums = sums;
-  gemm.overwrite = workload_.config().extensions.overwrite;
-  if (!gemm.overwrite) program_.ops.emplace_back(Clear{sums, gemm.pixels()});
+  Gemm first = gemm;
+  first.inputs += static_cast<TileId>(planes - 1);
+  first.overwrite = workload_.config().extensions.overwrite;
+  if (!first.overwrite) program_.ops.emplace_back(Clear{sums, gemm.pixels()});
+  program_.ops.emplace_back(first);
+  if (planes == 1) return;
+  program_.ops.emplace_back(Alu{AluOp::kShr, sums, gemm.pixels(), Alu::Immediate{}, -kPlaneBits});
   program_.ops.emplace_back(gemm);
 }
 

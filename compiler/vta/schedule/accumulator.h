@@ -40,8 +40,8 @@ class Accumulator {
         inputs_(std::move(inputs)),
         weights_(std::move(weights)) {}
 
-  // Each call must be given the same terms.
-  void add(std::span<const Term> terms, const Axis& rows, const Axis& columns, OutputTile& tile);
+  // Adds the products of one place, or for a maximum of all. Each call must be given the same terms.
+  void add(std::span<const Term> terms, int place, const Axis& rows, const Axis& columns, OutputTile& tile);
 
   // Gives the sums their starting value, unless they have been started.
   void start(OutputTile& tile);
@@ -54,6 +54,7 @@ class Accumulator {
   struct Chunk {
     const Term& term;
     int64_t term_index;
+    Span planes;
     const Axis& rows;
     const Axis& columns;
     Span input_blocks;
@@ -64,9 +65,9 @@ class Accumulator {
   void add_chunk(const Chunk& chunk, OutputTile& tile);
   WeightChunkId weight_chunk(const Chunk& chunk, Span output_blocks);
   TileId load_weights(WeightChunkId chunk, int64_t image);
-  TileId load_inputs(const TensorSlice& slice, int pad_value);
-  void add_gemm(Gemm gemm, OutputTile& tile);
-  void overwrite(TileId sums, Gemm gemm);
+  TileId load_inputs(TensorSlice slice, const Term& term, Span planes);
+  void add_gemm(Gemm gemm, int64_t planes, OutputTile& tile);
+  void overwrite(TileId sums, Gemm gemm, int64_t planes);
 
   TileProgram& program_;
   const Workload& workload_;

@@ -86,7 +86,7 @@ SlotSizes slot_sizes(const Workload& workload, const Schedule& schedule) {
 
   SlotSizes sizes{
       .input = 1, .sums = pixels.area() * blocks, .micro_ops = pairs * schedule.chunk_taps.area()};
-  sizes.scratch = workload.plan().uses_scratch() ? sizes.sums : 0;
+  sizes.scratch = workload.plan().scratch_tiles() * sizes.sums;
   for (const Term& term : workload.stencil().terms) {
     sizes.weights = std::max(sizes.weights, weight_elements(config, term, pairs, schedule.chunk_taps.area()));
   }
@@ -101,6 +101,7 @@ SlotSizes slot_sizes(const Workload& workload, const Schedule& schedule) {
     for (const OperandTable& table : phase.parameters.tables) rows += table.rows(regions, blocks);
     sizes.parameters = std::max(sizes.parameters, rows);
   }
+  if (workload.stencil().maximum) sizes.input *= workload.stencil().terms[0].planes();
   if (const auto& residual = workload.plan().epilogue.residual) {
     const int64_t residual_pairs = blocks * ceil_div(config.block_out(), config.block_in());
     sizes.residual_block = pixels.area();

@@ -15,6 +15,16 @@ constexpr double kAluOverhead = 7;
 // From a request to its data, on top of the DRAM's own latency.
 constexpr double kTransferOverhead = 10;
 
+// A source row that changes with each step costs a cycle of its own. The products are counted apart.
+double cycles_per_row(const Pass& pass) {
+  switch (pass.kind) {
+    case Pass::Kind::kCopy: return 3;
+    case Pass::Kind::kCombine: return 2;
+    case Pass::Kind::kAddProducts: return 0;
+    default: return 1;
+  }
+}
+
 // The loops of one phase.
 struct Counts {
   Extent tile;  // no larger than the phase
@@ -47,13 +57,21 @@ bool tiles_share_inputs(const Workload& workload) {
   return term.group_outputs == workload.stencil().output.channels;
 }
 
+// In a tile. The planes of an input share their weights.
+int64_t weight_chunks_of(const Workload& workload, const Counts& counts) {
+  return ceil_div(counts.chunks, workload.stencil().terms[0].planes());
+}
+
 Reuse reuse_of(const Workload& workload, const Schedule& schedule, const Counts& counts) {
   const bool pixels_outer = schedule.order == LoopOrder::kPixelsOuter;
+  const int64_t weight_chunks = weight_chunks_of(workload, counts);
   Reuse reuse;
   if (tiles_share_inputs(workload) && counts.channel_tiles > 1)
     reuse.inputs = counts.chunks * (pixels_outer ? 1 : counts.pixel_tiles);
   if (counts.pixel_tiles > 1 && !workload.stencil().terms[0].is_uniform()) {
-    reuse.weights = counts.chunks * (pixels_outer ? counts.channel_tiles : 1);
+    reuse.weights = weight_chunks * (pixels_outer ? counts.channel_tiles : 1);
+  } else if (weight_chunks < counts.chunks && !workload.stencil().terms[0].is_uniform()) {
+    reuse.weights = weight_chunks;
   }
   return reuse;
 }
@@ -81,8 +99,9 @@ class PhaseCost {
   Cost total() const {
     const double inputs = input_cycles();
     const double weights = weight_cycles();
-    const double residual = workload_.plan().epilogue.residual ? output_cycles(Memory::kInp) : 0;
-    const double stores = output_cycles(Memory::kOut);
+    const std::optional<Term>& addend = workload_.plan().epilogue.residual;
+    const double residual = addend ? addend->planes() * output_cycles(Memory::kInp) : 0;
+    const double stores = plane_count(stencil_.output.type) * output_cycles(Memory::kOut);
     const auto [constant_loads, constant_beats] = constant_loads_and_beats();
     const double products = product_cycles();
     const double epilogue = epilogue_cycles() + constant_beats + constant_loads * latency_;
@@ -135,9 +154,11 @@ class PhaseCost {
 
   double weight_loads() const {
     if (stencil_.terms[0].is_uniform()) return 1;
-    const double distinct =
-        chunks_ / counts_.pixel_tiles * (stencil_.terms[0].runtime_weights ? stencil_.output.images : 1);
-    return schedule_.weight_slots >= reuse_.weights ? distinct : chunks_;
+    const int64_t in_a_tile = weight_chunks_of(workload_, counts_);
+    const double distinct = tiles_ * in_a_tile / counts_.pixel_tiles *
+                            (stencil_.terms[0].runtime_weights ? stencil_.output.images : 1);
+    if (schedule_.weight_slots >= reuse_.weights) return distinct;
+    return schedule_.weight_slots >= in_a_tile ? tiles_ * in_a_tile : chunks_;
   }
 
   double input_cycles() const {
@@ -213,12 +234,21 @@ class PhaseCost {
            chunks_ * gemms_per_chunk() * kGemmOverhead;
   }
 
+  bool has_several_tables() const {
+    const auto has_table = [](const Pass& pass) { return !pass.table.empty(); };
+    return std::ranges::count_if(workload_.plan().epilogue.passes, has_table) > 1;
+  }
+
   double epilogue_cycles() const {
     double cycles = tiles_ * passes_per_tile() * kAluOverhead;
+    if (workload_.plan().epilogue.result_offset != 0) cycles += 2 * (rows_ + tiles_ * kAluOverhead);
     for (size_t index = 0; index < phase_.parameters.tables.size(); ++index) {
       const OperandTable& table = phase_.parameters.tables[index];
-      const Pass::Kind kind = workload_.plan().epilogue.passes[index].kind;
-      cycles += rows_ * (kind == Pass::Kind::kCopyToScratch ? 3 : kind == Pass::Kind::kAddScratch ? 2 : 1);
+      const Pass& pass = workload_.plan().epilogue.passes[index];
+      cycles += rows_ * cycles_per_row(pass);
+      // Compute waits for a table, which an epilogue of several loads for each tile.
+      if (!pass.table.empty() && has_several_tables())
+        cycles += tiles_ * (latency_ + 1.0 * pass.table.size() / config_.bus_bytes());
       // Each new operand row costs a cycle.
       cycles += tiles_ * table.rows(1, schedule_.tile_blocks) * (table.by_region ? regions_per_tile() : 1);
     }

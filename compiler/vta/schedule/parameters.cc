@@ -20,8 +20,8 @@ std::vector<Region> regions_of(const Axis& axis, bool taps_matter) {
   return regions;
 }
 
-void subtract_wrapping(std::vector<int32_t>& values, const int32_t* amounts) {
-  for (int32_t& value : values) value = static_cast<int32_t>(int64_t{value} - *amounts++);
+void subtract_wrapping(std::vector<int32_t>& values, const int32_t* amounts, int64_t multiple) {
+  for (int32_t& value : values) value = static_cast<int32_t>(value - multiple * *amounts++);
 }
 
 void classify(OperandTable& table) {
@@ -38,12 +38,13 @@ void classify(OperandTable& table) {
 
 }  // namespace
 
-std::vector<int32_t> zero_point_sums(const Stencil& stencil) {
+ZeroPointSums zero_point_sums(const Stencil& stencil) {
   const int64_t taps = stencil.kernel.area();
   const int64_t channels = stencil.output.channels;
-  std::vector<int32_t> sums(taps * channels);
+  ZeroPointSums sums;
   for (const Term& term : stencil.terms) {
-    if (term.zero_point == 0) continue;
+    if (!term.has_zero_point()) continue;
+    for (int plane = 0; plane < term.planes(); ++plane) sums[plane].resize(taps * channels);
     const int8_t* weights = term.weights.get();
     for (int64_t channel = term.outputs.begin; channel < term.outputs.end; ++channel) {
       for (int64_t tap = 0; tap < taps; ++tap) {
@@ -52,29 +53,36 @@ std::vector<int32_t> zero_point_sums(const Stencil& stencil) {
           sum = std::accumulate(weights, weights + term.group_inputs, 0);
           weights += term.group_inputs;
         }
-        sums[tap * channels + channel] += sum * term.zero_point;
+        for (int plane = 0; plane < term.planes(); ++plane)
+          sums[plane][tap * channels + channel] += sum * term.zero_point_in(plane);
       }
     }
   }
   return sums;
 }
 
-Parameters tabulate(const LayerPlan& plan, const std::vector<int32_t>& zero_point_sums, const Axis& rows,
+Parameters tabulate(const LayerPlan& plan, const ZeroPointSums& zero_point_sums, const Axis& rows,
                     const Axis& columns, Padding padding) {
   const Stencil& stencil = plan.stencil;
   const int64_t channels = stencil.output.channels;
-  const bool taps_matter = padding == Padding::kSkip && std::ranges::any_of(stencil.terms, &Term::zero_point);
+  const bool taps_matter =
+      padding == Padding::kSkip && std::ranges::any_of(stencil.terms, &Term::has_zero_point);
   Parameters parameters{regions_of(rows, taps_matter), regions_of(columns, taps_matter)};
 
-  const auto operands = [&](const std::vector<int32_t>& lanes, const Region& y, const Region& x) {
+  const auto operands = [&](const Pass& pass, const std::vector<int32_t>& lanes, const Region& y,
+                            const Region& x) {
     const auto divisor = std::ranges::lower_bound(stencil.divisors, y.counted_taps * x.counted_taps);
     const auto first = lanes.begin() + (divisor - stencil.divisors.begin()) * channels;
     std::vector<int32_t> values(first, first + channels);
-    if (&lanes != plan.epilogue.passes[0].operands.data()) return values;
-    for (int64_t ty = y.taps.begin; ty < y.taps.end; ++ty) {
-      for (int64_t tx = x.taps.begin; tx < x.taps.end; ++tx) {
-        const int64_t tap = rows.weight_index(ty) * stencil.kernel.x + columns.weight_index(tx);
-        subtract_wrapping(values, &zero_point_sums[tap * channels]);
+    if (&lanes != pass.operands.data()) return values;
+    for (size_t plane = 0; plane < zero_point_sums.size(); ++plane) {
+      const int32_t multiple = pass.zero_point_multiples[plane];
+      if (multiple == 0 || zero_point_sums[plane].empty()) continue;
+      for (int64_t ty = y.taps.begin; ty < y.taps.end; ++ty) {
+        for (int64_t tx = x.taps.begin; tx < x.taps.end; ++tx) {
+          const int64_t tap = rows.weight_index(ty) * stencil.kernel.x + columns.weight_index(tx);
+          subtract_wrapping(values, &zero_point_sums[plane][tap * channels], multiple);
+        }
       }
     }
     return values;
@@ -84,7 +92,7 @@ Parameters tabulate(const LayerPlan& plan, const std::vector<int32_t>& zero_poin
     if (pass.operands.empty()) continue;
     for (const Region& y : parameters.rows) {
       for (const Region& x : parameters.columns) {
-        for (const auto& lanes : pass.operands) table.values.push_back(operands(lanes, y, x));
+        for (const auto& lanes : pass.operands) table.values.push_back(operands(pass, lanes, y, x));
       }
     }
     classify(table);

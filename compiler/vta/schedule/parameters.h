@@ -35,11 +35,12 @@ struct Parameters {
   std::vector<OperandTable> tables;  // for each pass
 };
 
-// [kernel tap][output channel]: what the tap adds when its inputs are all at their zero point. The array
-// multiplies stored values, so the first pass takes this off again.
-std::vector<int32_t> zero_point_sums(const Stencil& stencil);
+// [plane][kernel tap][output channel]: what the tap adds when its inputs are all at their zero point. The
+// array multiplies stored bytes, so a pass takes this off again.
+using ZeroPointSums = std::array<std::vector<int32_t>, 2>;
+ZeroPointSums zero_point_sums(const Stencil& stencil);
 
-Parameters tabulate(const LayerPlan& plan, const std::vector<int32_t>& zero_point_sums, const Axis& rows,
+Parameters tabulate(const LayerPlan& plan, const ZeroPointSums& zero_point_sums, const Axis& rows,
                     const Axis& columns, Padding padding);
 
 }  // namespace vtakit::accel

@@ -178,13 +178,13 @@ Schedule ScheduleSearch::best_for(const Workload& workload) {
 ScheduleSearch::ShapeKey ScheduleSearch::shape_key(const Workload& workload) {
   const Stencil& stencil = workload.stencil();
   const EpiloguePlan& epilogue = workload.plan().epilogue;
-  ShapeKey key{
-      stencil.rows,
-      stencil.columns,
-      {stencil.output.images, stencil.maximum, std::ssize(epilogue.passes), epilogue.residual.has_value()}};
+  ShapeKey key{stencil.rows,
+               stencil.columns,
+               {stencil.output.images, stencil.maximum, std::ssize(epilogue.passes),
+                epilogue.residual ? epilogue.residual->planes() : 0, stencil.output.type.bits}};
   for (const Term& term : stencil.terms) {
-    key.sizes.insert(key.sizes.end(), {term.outputs.end, term.group_outputs, term.group_inputs,
-                                       term.zero_point != 0, term.is_uniform(), term.depthwise});
+    key.sizes.insert(key.sizes.end(), {term.outputs.end, term.group_outputs, term.group_inputs, term.planes(),
+                                       term.has_zero_point(), term.is_uniform(), term.depthwise});
   }
   return key;
 }

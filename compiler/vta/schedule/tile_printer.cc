@@ -16,8 +16,12 @@ std::string range_text(const Slice& slice) {
 std::string range_text(Span span) { return range_text(Slice{span.begin, 1, span.size()}); }
 
 std::string tensor_text(const TensorSlice& slice) {
-  return fmt::format("%{}[{}, {}, {}, {}]", slice.id, slice.image, range_text(slice.rows),
-                     range_text(slice.columns), range_text(slice.blocks));
+  return fmt::format("%{}{}[{}, {}, {}, {}]", slice.id,
+                     !is_wide(slice.shape.type)  ? ""
+                     : slice.plane == kHighPlane ? ".high"
+                                                 : ".low",
+                     slice.image, range_text(slice.rows), range_text(slice.columns),
+                     range_text(slice.blocks));
 }
 
 class OpPrinter {

@@ -50,7 +50,7 @@ using TileId = int32_t;
 using WeightChunkId = int32_t;
 inline constexpr TileId kNoTile = -1;
 
-// Part of one image of an activation in DRAM.
+// Part of one plane of one image of an activation in DRAM.
 struct TensorSlice {
   ActivationId id = 0;
   Activation shape;  // as the stencil sees it, which may be as one column of pixels
@@ -58,6 +58,7 @@ struct TensorSlice {
   Slice rows;
   Slice columns;
   Span blocks;
+  int plane = kLowPlane;
 };
 
 struct LoadInputs {

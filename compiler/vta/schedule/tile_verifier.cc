@@ -28,7 +28,7 @@ class TileVerifier {
         program_(program),
         states_(program.tiles.size()),
         output_blocks_(ceil_div(program.output_shape.channels, config.block_out())),
-        stored_(program.output_shape.pixels() * output_blocks_) {}
+        stored_(plane_count(program.output_shape.type) * program.output_shape.pixels() * output_blocks_) {}
 
   void run() {
     for (const TileOp& op : program_.ops) {
@@ -109,7 +109,9 @@ class TileVerifier {
     expect(on_chip.pixels == Extent{slice.rows.count, slice.columns.count} &&
                on_chip.blocks == slice.blocks.size(),
            "the tile and the slice differ in shape");
-    expect(covers(slice.shape.images, {slice.image, slice.image + 1}) && covers(tensor_blocks, slice.blocks),
+    expect(covers(slice.shape.images, {slice.image, slice.image + 1}) &&
+               covers(tensor_blocks, slice.blocks) &&
+               covers(plane_count(slice.shape.type), {slice.plane, slice.plane + 1}),
            "it reaches outside the tensor");
   }
 
@@ -195,7 +197,7 @@ class TileVerifier {
     const AluOperation& operation = alu_operation(alu.operation);
     expect(operation.exists_with(config_.extensions), "the config lacks that operation");
     expect(takes(operation.operands, alu), "the operation takes other operands");
-    expect(has_table_ || !operation.operands.table, "no table has been loaded");
+    expect(has_table_ || operation.operands.table_elements == 0, "no table has been loaded");
   }
 
   void check(const Store& store) {
@@ -212,7 +214,9 @@ class TileVerifier {
 
     for (int64_t block = to.blocks.begin; block < to.blocks.end; ++block) {
       for (int64_t row = 0; row < to.rows.count; ++row) {
-        const int64_t line = ((to.image * output_blocks_ + block) * size.y + to.rows.at(row)) * size.x;
+        const int64_t line =
+            (((to.plane * to.shape.images + to.image) * output_blocks_ + block) * size.y + to.rows.at(row)) *
+            size.x;
         for (int64_t column = 0; column < to.columns.count; ++column) {
           auto stored = stored_[line + to.columns.at(column)];
           expect(!stored, "part of that has been stored before");
@@ -232,7 +236,7 @@ class TileVerifier {
   bool has_table_ = false;
   int64_t gemm_steps_ = 0;
   int64_t output_blocks_;
-  std::vector<bool> stored_;  // [image][block][row][column]
+  std::vector<bool> stored_;  // [plane][image][block][row][column]
   int64_t stored_count_ = 0;
 };
 

@@ -1,5 +1,7 @@
 #include "compiler/vta/schedule/tiling.h"
 
+#include <utility>
+
 #include "compiler/vta/schedule/accumulator.h"
 #include "compiler/vta/schedule/buffers.h"
 
@@ -62,14 +64,19 @@ class Tiler {
                   Slots(products_.input_slots().end(), sizes.residual_block * extra.residual_blocks,
                         extra.residual_slots),
                   Slots(products_.weight_slots().end(), sizes.residual_weights, 1)),
+        tile_rows_(sizes.sums),
         sums_(0, sizes.sums, schedule.sum_slots, cursors.sums),
         parameters_(sums_.end() + sizes.scratch, sizes.parameters, extra.parameter_slots) {}
 
   TileProgram run() && {
-    if (const auto& table = plan_.epilogue.table) add(LoadTable{{table->begin(), table->end()}});
+    const Passes& passes = plan_.epilogue.passes;
+    const auto first_to_look_up =
+        std::ranges::find_if(passes, [](const Pass& pass) { return !pass.table.empty(); });
+    if (first_to_look_up != passes.end()) load_table(first_to_look_up->table);
     for (const Phase& phase : workload_.phases(schedule_.padding)) {
       for (OutputTile& tile : tiles_of(phase)) compute_tile(phase, tile);
     }
+    store_high_plane();
     cursors_ = {products_.input_slots().last_end(), products_.weight_slots().last_end(), sums_.last_end()};
     return std::move(program_);
   }
@@ -102,67 +109,95 @@ class Tiler {
       return program_.add_tile({Tile::Kind::kSums, base, pixels, tile.blocks.size()});
     };
     tile.sums = sums_at(sums_.take());
-    const TileId scratch = plan_.uses_scratch() ? sums_at(sums_.end()) : kNoTile;
-    if (plan_.stencil.maximum) tile.maximum_via = scratch;
-    products_.add(plan_.stencil.terms, phase.rows, phase.columns, tile);
+    std::vector<TileId> work_tiles{tile.sums};
+    for (int index = 0; index < plan_.scratch_tiles(); ++index)
+      work_tiles.push_back(sums_at(sums_.end() + index * tile_rows_));
+
+    if (plan_.stencil.maximum) tile.maximum_via = work_tiles[kScratch];
+    products_.add(plan_.stencil.terms, plan_.stencil.top_place(), phase.rows, phase.columns, tile);
     products_.start(tile);
     tile.maximum_via.reset();
+    store_high_plane();
 
-    apply_epilogue(phase, tile, scratch);
-    add(Store{tile.sums,
-              {plan_.output, plan_.stencil.output, tile.image, output_slice(phase.rows, tile.pixels.rows),
-               output_slice(phase.columns, tile.pixels.columns), tile.blocks}});
+    apply_epilogue(phase, tile, work_tiles);
+    store({tile.sums,
+           {plan_.output, plan_.stencil.output, tile.image, output_slice(phase.rows, tile.pixels.rows),
+            output_slice(phase.columns, tile.pixels.columns), tile.blocks}});
   }
 
-  void apply_epilogue(const Phase& phase, OutputTile& tile, TileId scratch) {
+  // The high plane is shifted down in place, which has to wait for the low plane's STORE. With a second slot,
+  // the next tile's products fill that wait.
+  void store(const Store& low) {
+    add(low);
+    if (is_wide(plan_.stencil.output.type)) awaiting_high_plane_ = low;
+    if (schedule_.sum_slots == 1) store_high_plane();
+  }
+
+  void store_high_plane() {
+    if (!awaiting_high_plane_) return;
+    Store high = *std::exchange(awaiting_high_plane_, std::nullopt);
+    const Rectangle whole = program_.tiles[high.sums].whole();
+    add(Alu{AluOp::kAdd, high.sums, whole, Alu::Immediate{}, -plan_.epilogue.result_offset});
+    add(Alu{AluOp::kShr, high.sums, whole, Alu::Immediate{}, kPlaneBits});
+    high.to.plane = kHighPlane;
+    add(high);
+  }
+
+  void load_table(const std::vector<int8_t>& table) {
+    if (std::exchange(loaded_table_, &table) != &table) add(LoadTable{table});
+  }
+
+  void apply_epilogue(const Phase& phase, const OutputTile& tile, const std::vector<TileId>& work_tiles) {
     const std::vector<TilePart> parts = parts_by_region(phase.parameters, tile);
     const Rectangle whole = tile.local(tile.pixels);
     const TileId parameters = load_parameters(phase, tile, parts);
-    int64_t next_row = 0;
-    if (plan_.stencil.runtime_corrections) {
-      add(Alu{AluOp::kAdd, tile.sums, whole, Alu::Rows{.parameters = parameters, .per_block = true}});
-      next_row += tile.blocks.size();
-    }
+    const bool has_corrections = plan_.stencil.runtime_corrections.has_value();
+    int64_t next_row = has_corrections ? tile.blocks.size() : 0;
     for (size_t index = 0; index < plan_.epilogue.passes.size(); ++index) {
       const Pass& pass = plan_.epilogue.passes[index];
       const OperandTable& table = phase.parameters.tables[index];
+      const TileId target = work_tiles[pass.tile];
+      if (pass.follows_products && has_corrections)
+        add(Alu{AluOp::kAdd, tile.sums, whole, Alu::Rows{.parameters = parameters, .per_block = true}});
       switch (pass.kind) {
         case Pass::Kind::kAlu:
           for (size_t part = 0; part < (table.by_region ? parts.size() : 1); ++part) {
-            apply_pass(pass, table, pass.on_scratch ? scratch : tile.sums,
-                       table.by_region ? parts[part].pixels : whole,
+            apply_pass(pass, table, target, table.by_region ? parts[part].pixels : whole,
                        {parameters, next_row, table.width, table.by_channel});
             next_row += table.rows(1, tile.blocks.size());
           }
           break;
-        case Pass::Kind::kCopyToScratch:
-          add(Clear{scratch, whole});
-          add(Alu{AluOp::kAdd, scratch, whole, Alu::Sums{tile.sums}});
+        case Pass::Kind::kCopy: add(Clear{target, whole}); [[fallthrough]];
+        case Pass::Kind::kCombine:
+          add(Alu{pass.operation, target, whole, Alu::Sums{work_tiles[pass.source]}});
           break;
-        case Pass::Kind::kAddScratch: add(Alu{AluOp::kAdd, tile.sums, whole, Alu::Sums{scratch}}); break;
-        case Pass::Kind::kAddResidual: {
-          const Extent size = plan_.stencil.output.size;
-          residual_.add({&*plan_.epilogue.residual, 1}, phase.rows.at_outputs(size.y),
-                        phase.columns.at_outputs(size.x), tile);
+        case Pass::Kind::kAddProducts:
+        case Pass::Kind::kAddResidual:
+          add_through_array(pass, phase,
+                            {tile.image, tile.pixels, tile.blocks, target, {}, !pass.starts_tile});
           break;
-        }
       }
     }
   }
 
+  void add_through_array(const Pass& pass, const Phase& phase, OutputTile tile) {
+    if (pass.kind == Pass::Kind::kAddProducts) {
+      products_.add(plan_.stencil.terms, pass.place, phase.rows, phase.columns, tile);
+      products_.start(tile);
+      return;
+    }
+    const Extent size = plan_.stencil.output.size;
+    residual_.add({&*plan_.epilogue.residual, 1}, pass.place, phase.rows.at_outputs(size.y),
+                  phase.columns.at_outputs(size.x), tile);
+  }
+
   void apply_pass(const Pass& pass, const OperandTable& table, TileId sums, const Rectangle& pixels,
                   const Alu::Rows& rows) {
-    Alu alu{pass.operation, sums, pixels};
-    if (table.immediate || table.width == 0) {
-      alu.immediate = table.immediate.value_or(0);
-      if (pass.operation == AluOp::kAdd && alu.immediate == 0) return;
-    } else {
-      alu.operand = rows;
-    }
-    if (pass.operation == AluOp::kRequant) {
-      alu.immediate = pass.zero_point;
-      alu.clamp = pass.clamp;
-    }
+    Alu alu{pass.operation, sums, pixels, Alu::Immediate{}, table.immediate.value_or(pass.immediate),
+            pass.clamp};
+    if (!table.immediate && table.width > 0) alu.operand = rows;
+    if (pass.operation == AluOp::kAdd && table.immediate == 0) return;
+    if (!pass.table.empty()) load_table(pass.table);
     add(alu);
   }
 
@@ -205,9 +240,12 @@ class Tiler {
   TileProgram program_;
   Accumulator products_;
   Accumulator residual_;
+  int64_t tile_rows_;
   Slots sums_;
   Slots parameters_;
   std::map<Slots::Key, int32_t> constants_;
+  const std::vector<int8_t>* loaded_table_ = nullptr;
+  std::optional<Store> awaiting_high_plane_;
 };
 
 }  // namespace

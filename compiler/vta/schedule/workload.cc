@@ -11,7 +11,7 @@ bool can_fill(const Config& config, const Stencil& stencil) {
   const bool padded = std::ranges::any_of(stencil.rows, &Axis::reads_padding) ||
                       std::ranges::any_of(stencil.columns, &Axis::reads_padding);
   return padded && !stencil.maximum &&
-         (config.extensions.pad_value || std::ranges::none_of(stencil.terms, &Term::zero_point));
+         (config.extensions.pad_value || std::ranges::none_of(stencil.terms, &Term::has_zero_point));
 }
 
 Phase make_phase(const Axis& rows, const Axis& columns, Parameters parameters, Padding padding) {
@@ -53,7 +53,7 @@ Slice output_slice(const Axis& axis, Span outputs) {
 }
 
 Workload::Workload(const Config& config, LayerPlan plan) : config_(config), plan_(std::move(plan)) {
-  const std::vector<int32_t> sums = zero_point_sums(stencil());
+  const ZeroPointSums sums = zero_point_sums(stencil());
   for (const Axis& rows : stencil().rows) {
     for (const Axis& columns : stencil().columns) {
       outputs_ = {std::max(outputs_.y, rows.outputs), std::max(outputs_.x, columns.outputs)};
@@ -72,8 +72,8 @@ Workload::Workload(const Config& config, LayerPlan plan) : config_(config), plan
     for (const Span tile : all.pieces(tile_blocks)) {
       for (const Term& term : stencil().terms) {
         const int64_t blocks = input_blocks(term, tile).size();
-        footprint = {std::max(footprint.widest, blocks), footprint.total + blocks,
-                     footprint.sources + (blocks > 0 ? 1 : 0)};
+        footprint = {std::max(footprint.widest, blocks), footprint.total + blocks * term.planes(),
+                     footprint.sources + (blocks > 0 ? term.planes() : 0)};
       }
     }
   }

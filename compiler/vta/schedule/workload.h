@@ -28,8 +28,8 @@ Slice output_slice(const Axis& axis, Span outputs);
 // The input blocks that tiles of some number of output blocks read.
 struct Footprint {
   int64_t widest = 0;   // of one tile, for one term
-  int64_t total = 0;    // over all tiles and terms
-  int64_t sources = 0;  // pairs of a tile and a term that feeds it
+  int64_t total = 0;    // over all tiles, terms and planes
+  int64_t sources = 0;  // pairs of a tile and a term's plane that feeds it
 };
 
 class Workload {

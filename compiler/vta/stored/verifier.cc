@@ -58,7 +58,7 @@ void require_same_output(const Config& config, const accel::Activation& activati
   for (int64_t i = 0; i < std::ssize(simulated); ++i) {
     if (simulated[i] == actual[i] || i % pixel_bytes >= activation.channels) continue;
     fail("layer '{}': the device left {} in pixel {}, channel {}, where the simulator stored {}", layer,
-         int{actual[i]}, i / pixel_bytes, i % pixel_bytes, int{simulated[i]});
+         int{actual[i]}, i / pixel_bytes % activation.pixels(), i % pixel_bytes, int{simulated[i]});
   }
 }
 
@@ -67,14 +67,14 @@ void require_same_output(const Config& config, const accel::Activation& activati
 Verifier::Verifier(const Config& config, std::span<const std::byte> section)
     : config_(config), manifest_(std::make_shared<const Manifest>(parse_manifest(section))) {}
 
-double Verifier::check_launch(int index, std::span<std::byte> before, std::span<const std::byte> after,
-                              int samples) const {
+accel::WorstErrors Verifier::check_launch(int index, std::span<std::byte> before,
+                                          std::span<const std::byte> after, int samples) const {
   const std::vector<accel::Activation>& activations = manifest_->network.activations;
   const accel::Segment& segment = manifest_->network.segments.at(index);
   const accel::Launch& launch = manifest_->launches.at(index);
   const std::vector<Snapshots> snapshots = simulate(config_, segment, launch, before, samples);
 
-  double worst_error = 0;
+  accel::WorstErrors worst;
   for (int sample = 0; sample < samples; ++sample) {
     const auto values = [&](accel::ActivationId id) { return std::span(snapshots[sample].at(id)); };
     for (size_t i = 0; i < segment.layers.size(); ++i) {
@@ -84,7 +84,7 @@ double Verifier::check_launch(int index, std::span<std::byte> before, std::span<
         fail("layer '{}' ({}) fails verification: {}", layer.name, launch.layers[i].strategy,
              *verdict.failure);
       }
-      worst_error = std::max(worst_error, verdict.worst_error);
+      worst = worst.with(verdict.worst);
 
       const auto output = std::ranges::find(segment.outputs, layer.output);
       if (output == segment.outputs.end()) continue;
@@ -93,7 +93,7 @@ double Verifier::check_launch(int index, std::span<std::byte> before, std::span<
                           read_sample(after, tensor, config_.batch(), sample));
     }
   }
-  return worst_error;
+  return worst;
 }
 
 }  // namespace vtakit::stored

@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 
+#include "compiler/vta/ir/contract.h"
 #include "hardware/config/config.h"
 
 namespace vtakit::stored {
@@ -21,9 +22,9 @@ class Verifier {
   //
   // Runs the launch on the behavioural simulator with the race check, compares each layer with the exact
   // result of the inputs that it had there, and compares the outputs with those in `after`. Raises an Error
-  // that names the layer, or returns the worst error in quantisation steps. Threads may share a Verifier.
-  double check_launch(int index, std::span<std::byte> before, std::span<const std::byte> after,
-                      int samples) const;
+  // that names the layer, or returns the worst errors. Threads may share a Verifier.
+  accel::WorstErrors check_launch(int index, std::span<std::byte> before, std::span<const std::byte> after,
+                                  int samples) const;
 
  private:
   Config config_;
