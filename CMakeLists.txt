@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(vtakit VERSION 0.2.0 DESCRIPTION "A co-design kit for the VTA tensor accelerator" LANGUAGES C CXX)
+project(vtakit VERSION 0.3.0 DESCRIPTION "A co-design kit for the VTA tensor accelerator" LANGUAGES C CXX)
 
 include(cmake/toolchain_settings.cmake)
 include(cmake/targets.cmake)

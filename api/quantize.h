@@ -1,4 +1,4 @@
-// From a float model and typical inputs to an int8 model.
+// From a float model and typical inputs to a quantised model.
 #pragma once
 
 #include <optional>

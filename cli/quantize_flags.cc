@@ -25,6 +25,15 @@ void set_options(const QuantizeFlags& flags, quantize::Options& options) {
   options.float_layers = flags.float_layers;
   if (!flags.min_snr.empty())
     options.min_snr_db = parse_numbers<double>("--min-snr 18", flags.min_snr, ',', 1)[0];
+  if (!flags.activations.empty()) require_choice("--activations", flags.activations, {"auto", "8", "16"});
+  if (!flags.activations.empty() && flags.activations != "auto") {
+    if (!flags.min_snr.empty()) throw UsageError("--min-snr has no effect unless --activations is auto");
+    options.activation_bits = std::stoi(flags.activations);
+  }
+  if (!flags.weights.empty()) {
+    require_choice("--weights", flags.weights, {"8", "4"});
+    options.weight_bits = std::stoi(flags.weights);
+  }
   if (!flags.method.empty()) {
     require_choice("--method", flags.method, {"minmax", "percentile", "mse"});
     options.method = quantize::method_named(flags.method);
@@ -46,9 +55,13 @@ std::vector<Flag> with_quantize_flags(std::vector<Flag> flags, QuantizeFlags& ta
        {"--method mse|minmax|percentile", &target.method,
         "How an activation's range is picked; by default mse"},
        {"--percentile P", &target.percentile, "With that method, the share to keep; by default 99.99"},
-       {"--keep-float LAYER", &target.float_layers, "Do not quantise this layer"},
-       {"--min-snr DB", &target.min_snr,
-        "Leave layers in float until each output has this SNR; by default 18, and 0 for none"},
+       {"--keep-float LAYER", &target.float_layers,
+        "Do not quantise this layer, or those that match a pattern"},
+       {"--activations auto|8|16", &target.activations,
+        "By default auto: 8 bits, and 16 where --min-snr needs them"},
+       {"--weights 8|4", &target.weights,
+        "By default 8; with 4, layers get 8 only where --min-snr needs them"},
+       {"--min-snr DB", &target.min_snr, "The SNR that each output must keep; by default 18, and 0 for any"},
        {"--per-tensor", &target.per_tensor, "One scale for a layer's weights, not one for each channel"},
        {"--no-bias-correction", &target.no_bias_correction, "Leave in the mean error that rounding causes"},
        {"--no-equalization", &target.no_equalization, "Do not even out the channels of each activation"},

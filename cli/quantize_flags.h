@@ -13,6 +13,8 @@ struct QuantizeFlags {
   std::string method;
   std::string percentile;
   std::vector<std::string> float_layers;
+  std::string activations;
+  std::string weights;
   std::string min_snr;
   bool per_tensor = false;
   bool no_bias_correction = false;

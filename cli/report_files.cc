@@ -9,11 +9,6 @@
 namespace vtakit::cli {
 namespace {
 
-bool is_html(const std::filesystem::path& path) {
-  const std::string extension = to_upper(path.extension().string());
-  return extension == ".HTML" || extension == ".HTM";
-}
-
 explore::Facts facts_of(const ModelReport& report) {
   explore::Facts facts{{"Time", to_string(report.time())}};
   if (!report.run) return facts;
@@ -28,6 +23,11 @@ explore::Facts facts_of(const ModelReport& report) {
 }
 
 }  // namespace
+
+bool is_html(const std::filesystem::path& path) {
+  const std::string extension = to_upper(path.extension().string());
+  return extension == ".HTML" || extension == ".HTM";
+}
 
 Flag report_flag(ReportFiles& target) {
   return as_output({"--report R.json|R.html", &target.report,

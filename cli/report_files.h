@@ -11,6 +11,9 @@ struct ReportFiles {
   std::string trace;
 };
 
+// Whether a report of this name is a page, and not JSON.
+bool is_html(const std::filesystem::path& path);
+
 Flag report_flag(ReportFiles& target);
 Flag trace_flag(ReportFiles& target);
 

@@ -18,7 +18,7 @@ using Facts = std::vector<std::pair<std::string, std::string>>;
 // The data that web/design.js draws. With a board, it says which knobs would no longer fit.
 Json design_section(const Design& design, const Facts& facts, const std::optional<Board>& board, int threads);
 
-// `data` has a "title", and a "design" or a "sweep".
+// `data` has a "title", and a "design", a "sweep" or the "widths" of a quantiser's report.
 std::string render_page(const Json& data);
 
 void write_design_report(const std::filesystem::path& path, const std::string& title, const Design& design,

@@ -8,6 +8,7 @@
 #include "compiler/pipeline/host_record.h"
 #include "compiler/pipeline/quantizing_advice.h"
 #include "compiler/vta/stored/schedule_file.h"
+#include "support/patterns.h"
 
 namespace vtakit {
 namespace {
@@ -32,6 +33,24 @@ placement::Placement place_without_accelerator(Graph graph, const CompileOptions
     rows[entry->second].macs += macs;
   }
   return {.graph = std::move(graph), .rows = std::move(rows)};
+}
+
+// A pin may name layers by a pattern. One that names a layer in full overrules those.
+std::map<std::string, std::string> expand_pins(const Graph& graph,
+                                               const std::map<std::string, std::string>& pins) {
+  Texts layers;
+  for (const Node& node : graph.nodes) layers.push_back(node.name);
+  std::map<std::string, std::string> expanded;
+  for (const auto& [pattern, target] : pins) {
+    for (const std::string& layer : expand_pattern(pattern, layers)) {
+      if (layer == pattern) expanded[layer] = target;
+      const std::string& earlier = expanded.try_emplace(layer, target).first->second;
+      require(earlier == target || pins.contains(layer),
+              "two pins match '{}', one to {} and one to {}; pin it by its full name", layer, earlier,
+              target);
+    }
+  }
+  return expanded;
 }
 
 lowering::Options lowering_options(const CompileOptions& options) {
@@ -66,10 +85,11 @@ std::vector<runtime::Layer> report_layers(const std::vector<placement::Row>& row
 
 }  // namespace
 
-runtime::Module compile(Graph graph, const CompileOptions& options) {
-  const lowering::Options for_lowering = lowering_options(options);
+runtime::Module compile(Graph graph, CompileOptions options) {
   check_after("import", [&] { verify(graph); });
   simplify(graph);
+  options.placement.pins = expand_pins(graph, options.placement.pins);
+  const lowering::Options for_lowering = lowering_options(options);
   const std::string advice = options.use_accelerator ? quantizing_advice(graph) : "";
 
   placement::Placement placed = options.use_accelerator

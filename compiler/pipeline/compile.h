@@ -26,6 +26,6 @@ struct CompileOptions {
 
 // The same graph and options give the same module. Move the graph in, so that its weights can be freed as
 // they are packed.
-runtime::Module compile(Graph graph, const CompileOptions& options = {});
+runtime::Module compile(Graph graph, CompileOptions options = {});
 
 }  // namespace vtakit

@@ -1,5 +1,5 @@
 vtakit_library(quantize
-  PARTS quality
+  PARTS calibration quality search
   PUBLIC vtakit::data vtakit::frontend vtakit::onnx
   PRIVATE vtakit::capabilities vtakit::ops vtakit::passes vtakit::pipeline)
 target_compile_options(vtakit_quantize PRIVATE -ftree-vectorize)

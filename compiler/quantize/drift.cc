@@ -4,18 +4,17 @@
 #include <cmath>
 #include <numeric>
 
+#include "compiler/quantize/calibration/tail.h"
 #include "compiler/quantize/filters.h"
 #include "compiler/quantize/probe.h"
-#include "compiler/quantize/quality/judged_tensors.h"
 #include "compiler/quantize/snr.h"
-#include "compiler/quantize/tail.h"
 
 namespace vtakit::quantize {
 namespace {
 
 // A mean needs fewer samples than an extreme does.
 constexpr int64_t kSamplesToLearnFrom = 64;
-constexpr int64_t kSamplesToCompare = 16;
+constexpr int64_t kRunsForAnOffset = 8;
 // Each channel starts as if this many of its elements had been seen to be right.
 constexpr float kPriorElements = 16;
 
@@ -37,12 +36,12 @@ struct Twins {
 
 class TwinBuilder {
  public:
-  TwinBuilder(const Graph& original, const Calibration& calibration, const Rewritten& rewritten)
-      : original_(original),
-        uses_(original),
-        calibration_(calibration),
+  TwinBuilder(const Calibrated& model, const Rewritten& rewritten)
+      : original_(model.sized),
+        uses_(original_),
+        model_(model),
         rewritten_(rewritten),
-        twins_{.graph = original},
+        twins_{.graph = original_},
         build_(twins_.graph),
         learning_(twins_.graph.add_input("learning", {DType::kFloat32, {}})) {}
 
@@ -56,7 +55,7 @@ class TwinBuilder {
       twins_.graph.nodes.push_back(std::move(node));
       if (rewritten_.biases.contains(result)) copies_[result] = with_offset(result);
     }
-    for (const JudgedTensor& tensor : judged_tensors(original_)) {
+    for (const JudgedTensor& tensor : model_.yardstick.tensors()) {
       twins_.outputs.emplace_back(tensor.id, copy_of(noisy, rewritten_.result_of(tensor.id)));
     }
     return std::move(twins_);
@@ -90,9 +89,9 @@ class TwinBuilder {
   // move them to where it does not.
   ValueId relevance(ValueId result) {
     ValueId rounded = result;
-    while (!calibration_.grids.contains(rounded))
+    while (!model_.grids.contains(rounded))
       rounded = original_.nodes[uses_.sole_consumer(rounded)].outputs[0];
-    const ValueId nudge = build_.constant(Tensor::of<float>({}, {calibration_.grids.at(rounded).scale}));
+    const ValueId nudge = build_.constant(Tensor::of<float>({}, {model_.grids.at(rounded).narrow.scale}));
 
     const Tail tail(original_, uses_, result, Tail::Operands::kAny);
     const ValueId nudged = tail.replay(build_, build_.add("Add", {result, nudge}));
@@ -115,7 +114,7 @@ class TwinBuilder {
 
   const Graph& original_;
   Uses uses_;
-  const Calibration& calibration_;
+  const Calibrated& model_;
   const Rewritten& rewritten_;
   Twins twins_;
   Builder build_;
@@ -125,35 +124,34 @@ class TwinBuilder {
 
 class DriftCorrector {
  public:
-  DriftCorrector(Twins twins, const Dataset& samples, const Options& options)
+  DriftCorrector(Twins twins, Bench& bench)
       : twins_(std::move(twins)),
-        samples_(samples),
-        options_(options),
-        probe_(twins_.graph, watched(), options.threads) {
+        bench_(bench),
+        probe_(twins_.graph, watched(), bench.options().threads, /*most_lanes=*/1) {
     for (const Twins::Carried& carried : twins_.carried) blank_.push_back(carried.start);
     learnt_ = blank_;
   }
 
   // The offsets, by the product's result.
-  std::map<ValueId, Tensor> learn() {
+  std::map<ValueId, Tensor> learn(int64_t samples) {
     std::map<ValueId, Tensor> offsets;
-    const auto learn_from = [&](std::span<const Tensor> sample) {
-      const std::map<ValueId, Tensor> tensors = run(sample, learnt_, /*learning=*/true);
+    const auto learn_from = [&](std::span<const Sample> one) {
+      const Tensors tensors = run(one[0].inputs, learnt_, /*learning=*/true);
       for (size_t k = 0; k < learnt_.size(); ++k) learnt_[k] = tensors.at(twins_.carried[k].next);
       for (const auto& [result, id] : twins_.offsets) offsets[result] = tensors.at(id);
     };
-    for_each_sample(samples_, "biases", options_.progress, learn_from, kSamplesToLearnFrom);
+    bench_.for_each_group("biases", samples, 1, learn_from);
     return offsets;
   }
 
-  bool offsets_help() {
+  bool offsets_help(int64_t samples) {
     std::vector<SnrMeter> without(twins_.outputs.size());
     std::vector<SnrMeter> with(twins_.outputs.size());
-    const auto compare_on = [&](std::span<const Tensor> sample) {
-      measure(run(sample, blank_, /*learning=*/false), without);
-      measure(run(sample, learnt_, /*learning=*/false), with);
+    const auto compare_on = [&](std::span<const Sample> one) {
+      measure(run(one[0].inputs, blank_, /*learning=*/false), without);
+      measure(run(one[0].inputs, learnt_, /*learning=*/false), with);
     };
-    for_each_sample(samples_, "comparing", options_.progress, compare_on, kSamplesToCompare);
+    bench_.for_each_group("comparing", samples, 1, compare_on);
     double gain = 0;
     for (size_t k = 0; k < with.size(); ++k) gain += without[k].relative_error() - with[k].relative_error();
     return gain > 0;
@@ -183,8 +181,7 @@ class DriftCorrector {
   }
 
   Twins twins_;
-  const Dataset& samples_;
-  const Options& options_;
+  Bench& bench_;
   Probe probe_;
   // The carried values.
   std::vector<Tensor> blank_;
@@ -193,14 +190,15 @@ class DriftCorrector {
 
 }  // namespace
 
-void correct_drift(const Graph& original, const Calibration& calibration, const Dataset& samples,
-                   const Options& options, Rewritten& rewritten) {
+void correct_drift(const Calibrated& model, Bench& bench, Rewritten& rewritten) {
   if (rewritten.biases.empty()) return;
-  const Graph noisy = with_sizes_of(samples.sample(0), rewritten.graph);
-  DriftCorrector corrector(TwinBuilder(original, calibration, rewritten).run(noisy), samples, options);
-  const std::map<ValueId, Tensor> offsets = corrector.learn();
+  const Graph noisy = with_sizes_of(bench.first_sample(), rewritten.graph);
+  DriftCorrector corrector(TwinBuilder(model, rewritten).run(noisy), bench);
+  const int64_t samples =
+      affordable_samples(model.sized, kRunsForAnOffset, kSamplesToLearnFrom / 2, kSamplesToLearnFrom);
+  const std::map<ValueId, Tensor> offsets = corrector.learn(samples);
   const auto is_finite = [](const auto& entry) { return all_finite(entry.second.template values<float>()); };
-  if (!std::ranges::all_of(offsets, is_finite) || !corrector.offsets_help()) return;
+  if (!std::ranges::all_of(offsets, is_finite) || !corrector.offsets_help(samples / 4)) return;
   for (const auto& [result, steps] : offsets) rewritten.move_bias(result, steps.values<float>());
 }
 

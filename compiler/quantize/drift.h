@@ -9,9 +9,7 @@
 
 namespace vtakit::quantize {
 
-// Leaves the biases as they are unless the offsets bring the outputs closer. `original` has the sizes of the
-// samples.
-void correct_drift(const Graph& original, const Calibration& calibration, const Dataset& samples,
-                   const Options& options, Rewritten& rewritten);
+// Leaves the biases as they are unless the offsets bring the outputs closer.
+void correct_drift(const Calibrated& model, Bench& bench, Rewritten& rewritten);
 
 }  // namespace vtakit::quantize

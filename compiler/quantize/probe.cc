@@ -35,28 +35,40 @@ Graph with_sizes_of(std::span<const Tensor> sample, Graph graph) {
   return graph;
 }
 
-Probe::Probe(Graph graph, const std::set<ValueId>& watched, int threads)
-    : watched_(watched.begin(), watched.end()),
-      module_(compile_with_outputs(std::move(graph), watched_)),
-      session_(module_, {.threads = threads}) {}
+Probe::Probe(Graph graph, const std::set<ValueId>& watched, int threads, int most_lanes)
+    : watched_(watched.begin(), watched.end()), module_(compile_with_outputs(std::move(graph), watched_)) {
+  constexpr int64_t kBytesOfAllLanes = int64_t{512} << 20;
+  // A lane holds its arena, and a copy of the watched tensors in it.
+  const int64_t lane_bytes = 1 + 2 * module_.functions[0].arena_bytes;
+  const int lanes =
+      static_cast<int>(std::clamp<int64_t>(kBytesOfAllLanes / lane_bytes, 1, std::min(threads, most_lanes)));
+  for (int lane = 0; lane < lanes; ++lane)
+    sessions_.emplace_back(module_, runtime::SessionOptions{.threads = threads / lanes});
+}
 
-std::map<ValueId, Tensor> Probe::run(std::span<const Tensor> sample) {
-  const std::vector<Tensor> outputs = session_.run(sample);
-  std::map<ValueId, Tensor> tensors;
+Tensors Probe::run(std::span<const Tensor> inputs, int lane) {
+  const std::vector<Tensor> outputs = sessions_[lane].run(inputs);
+  Tensors tensors;
   for (size_t k = 0; k < outputs.size(); ++k) tensors[watched_[k]] = outputs[k];
   return tensors;
 }
 
-void for_each_sample(const Dataset& samples, std::string_view pass, const Progress& progress,
-                     const std::function<void(std::span<const Tensor>)>& visit, int64_t most) {
-  const int64_t count = std::min(samples.size(), most);
-  if (progress) progress(pass, 0, count);
-  for (int64_t done = 0; done < count; ++done) {
-    const int64_t index = (2 * done + 1) * samples.size() / (2 * count);
-    const std::vector<Tensor> sample = samples.sample(index);
-    with_context(samples.origin(index), [&] { visit(sample); });
-    if (progress) progress(pass, done + 1, count);
-  }
+void watch(Bench& bench, std::string_view pass, int64_t most, const std::vector<Probe*>& probes,
+           const std::function<void(const Sample& sample, std::span<const Tensors> results)>& visit) {
+  const int lanes = std::ranges::min(probes, {}, &Probe::lanes)->lanes();
+  bench.for_each_group(pass, most, lanes, [&](std::span<const Sample> group) {
+    const auto for_sample = [&](size_t k, const auto& body) {
+      with_context(bench.samples().origin(group[k].index), body);
+    };
+    std::vector<std::vector<Tensors>> results(group.size());
+    const auto run = [&](size_t k, int lane) {
+      for_sample(k, [&] {
+        for (Probe* probe : probes) results[k].push_back(probe->run(group[k].inputs, lane));
+      });
+    };
+    bench.in_parallel(group.size(), run, lanes);
+    for (size_t k = 0; k < group.size(); ++k) for_sample(k, [&] { visit(group[k], results[k]); });
+  });
 }
 
 }  // namespace vtakit::quantize

@@ -45,11 +45,13 @@ Graph import_most_general(const ParsedModel& model, std::span<const Tensor> samp
   }
 }
 
-Bytes export_like(const ParsedModel& original, const Dataset& samples, const Graph& graph) {
-  ExportOptions options{.least_opset = original.source().opset, .metadata = original.source().metadata};
+Bytes export_like(const ParsedModel& original, const Dataset& samples, const Rewritten& rewritten) {
+  ExportOptions options{.least_opset = original.source().opset,
+                        .metadata = original.source().metadata,
+                        .four_bit_constants = rewritten.four_bit_constants};
   for (const auto& input : original.source().graph.inputs) options.symbols[input.name] = input.symbols;
   for (const auto& [key, value] : samples.properties()) options.metadata.properties[key] = value;
-  return export_onnx(graph, options);
+  return export_onnx(rewritten.graph, options);
 }
 
 }  // namespace
@@ -66,10 +68,15 @@ Result quantize(const ParsedModel& model, const Dataset& samples, const Options&
           "the percentile must be above 50 and at most 100, not {}", options.percentile);
   require(options.min_snr_db >= 0 && std::isfinite(options.min_snr_db),
           "the least signal-to-noise ratio is in decibels, from 0 up; not {}", options.min_snr_db);
+  require(options.activation_bits.value_or(8) == 8 || options.activation_bits == 16,
+          "activations have 8 or 16 bits, not {}", options.activation_bits.value_or(8));
+  require(options.weight_bits == 8 || options.weight_bits == 4, "weights have 8 or 4 bits, not {}",
+          options.weight_bits);
+  Bench bench(samples, options);
   Result result{.samples = samples.size()};
-  const Graph original = import_most_general(model, samples.sample(0), result.notes);
-  result.onnx = export_like(model, samples, quantize_to_goal(original, samples, options, result));
-  if (!result.float_layers.empty()) result.notes.push_back(describe_float_layers(result));
+  const Graph original = import_most_general(model, bench.first_sample(), result.notes);
+  result.onnx = export_like(model, samples, quantize_to_goal(original, bench, result));
+  std::ranges::move(describe_repairs(result), std::back_inserter(result.notes));
   return result;
 }
 

@@ -1,4 +1,4 @@
-// Post-training quantisation: from a float model and typical inputs to an int8 QDQ model.
+// Post-training quantisation: from a float model and typical inputs to a QDQ model.
 #pragma once
 
 #include <functional>
@@ -8,6 +8,7 @@
 
 #include "compiler/frontend/read_model.h"
 #include "data/dataset.h"
+#include "hardware/config/config.h"
 #include "support/files.h"
 
 namespace vtakit::quantize {
@@ -29,9 +30,16 @@ struct Options {
   bool equalize = true;
   // Rounds each weight alone, so that none makes up for the others.
   bool round_nearest = false;
-  std::vector<std::string> float_layers;
-  // Further layers stay in float until each output has this signal-to-noise ratio. 0 accepts any.
+  std::vector<std::string> float_layers;  // Names or patterns.
+  // 8 or 16 for all activations, and then nothing is repaired. Otherwise each has 8, or 16 where it must.
+  std::optional<int> activation_bits;
+  // 8, or 4 for all the weights that can do with so few.
+  int weight_bits = 8;
+  // The signal-to-noise ratio that each output must keep. 0 accepts any.
   double min_snr_db = 18;
+  // Where cycles are counted, and whether at every step of the search or only at its ends.
+  Config config = extended_config();
+  bool price_search = false;
   // Whether Result::layers is wanted, which takes some runs of the model for each layer.
   bool measure_noise = true;
   int threads = 1;
@@ -42,7 +50,10 @@ struct Options {
 struct LayerNoise {
   std::string name;
   std::string op;
-  double output_db = 0;  // Of the worst output, if this layer alone were quantised.
+  int input_bits = 8;
+  std::optional<int> weight_bits;
+  int result_bits = 8;
+  double output_db = 0;  // Of the worst output, if this layer alone were quantised, at its narrowest.
   double result_db = 0;  // With all the noise that earlier layers pass on.
   double input_db = 0;   // Of its noisiest input.
   std::optional<double> weights_db;
@@ -61,12 +72,22 @@ struct FloatLayer {
   int64_t macs = 0;
 };
 
+// Widths that the search measured.
+struct SearchStep {
+  int64_t wide_tensors = 0;
+  int64_t narrow_weights = 0;  // Layers with 4-bit weights.
+  double output_db = 0;
+  std::optional<int64_t> cycles;
+};
+
 struct Result {
   Bytes onnx;
   int64_t samples = 0;
   std::vector<LayerNoise> layers;  // The most harmful first.
   std::vector<OutputNoise> outputs;
   std::vector<FloatLayer> float_layers;
+  int64_t tensors = 0;                  // That are rounded.
+  std::vector<SearchStep> search;       // The narrowest first, and the chosen last.
   std::optional<double> unrepaired_db;  // Of the worst output, if it fell short at first.
   // For one sample.
   int64_t macs = 0;
@@ -78,8 +99,8 @@ struct Result {
 // number of threads. Fails if the outputs cannot be brought to `options.min_snr_db`.
 Result quantize(const ParsedModel& model, const Dataset& samples, const Options& options = {});
 
-// Which layers the quantiser left in float, and what that costs.
-std::string describe_float_layers(const Result& result);
+// What the quantiser widened or left in float of its own accord, and what that costs.
+std::vector<std::string> describe_repairs(const Result& result);
 
 // All but the model. JSON has no infinity, so an exact result has null.
 std::string to_json_text(const Result& result);

@@ -11,18 +11,15 @@
 namespace vtakit::quantize {
 namespace {
 
-// Leaves the rest of an int32 for the sum of products.
-constexpr double kLargestBias = 1 << 28;
-
 class Rewriter {
  public:
-  Rewriter(const Graph& original, const Plan& plan, const Calibration& calibration, const Options& options)
-      : original_(original),
-        uses_(original),
-        plan_(plan),
-        calibration_(calibration),
-        options_(options),
-        result_{.graph = original, .quantized = plan.results},
+  Rewriter(const Calibrated& model, const Widths& widths)
+      : model_(model),
+        original_(model.graph),
+        uses_(original_),
+        plan_(model.plan),
+        widths_(widths),
+        result_{.graph = original_, .quantized = plan_.results},
         build_(result_.graph) {}
 
   Rewritten run() && {
@@ -55,73 +52,47 @@ class Rewriter {
     return by_quantized_node && result_.rounded.contains(id) ? result_.rounded.at(id) : result_.result_of(id);
   }
 
+  const Grid& grid_of(ValueId id) const {
+    const Grids& grids = model_.grids.at(id);
+    return widths_.activation_bits(plan_, id) == 16 ? grids.wide : grids.narrow;
+  }
+
   void round_if_planned(ValueId id, const std::string& layer) {
     if (!plan_.activations.contains(id)) return;
-    const Grid& grid = calibration_.grids.at(id);
+    const Grid& grid = grid_of(id);
     const ValueId scale = build_.constant(Tensor::of<float>({}, {grid.scale}));
-    const ValueId zero_point = build_.constant(Tensor::of<int8_t>({}, {grid.zero_point}));
+    const ValueId zero_point = build_.scalar(grid.bits == 16 ? DType::kInt16 : DType::kInt8, grid.zero_point);
     const ValueId integers = build_.named(layer + "/quantize").add("QuantizeLinear", {id, scale, zero_point});
     result_.rounded[id] =
         build_.named(layer + "/dequantize").add("DequantizeLinear", {integers, scale, zero_point});
   }
 
   void round_constants(Node& product) {
-    const std::optional<Filters> filters = filters_of(original_, product);
-    if (filters) return round_filters(product, *filters);
+    const int bits = widths_.weight_bits(product.outputs[0]);
+    const auto filters = model_.filters.find({product.outputs[0], bits});
+    if (filters != model_.filters.end()) return use_filters(product, filters->second, bits);
     for (ValueId& operand : std::span(product.inputs).first(2)) {
       const Tensor* weights = original_.constant(operand);
-      if (weights != nullptr) operand = add_weights(product, *weights, round_weights(*weights, std::nullopt));
+      if (weights != nullptr) operand = add_weights(product, round_constant(*weights), 8);
     }
   }
 
-  void round_filters(Node& product, const Filters& filters) {
-    const ValueId result = product.outputs[0];
-    const Tensor& weights = *original_.constant(product.inputs[1]);
-    std::optional<Reals> bias = own_bias(product, filters.output_channels());
-    const double input_scale = calibration_.grids.at(product.inputs[0]).scale;
-
-    Reals least_scales;
-    for (const double value : bias.value_or(Reals{})) {
-      least_scales.push_back(std::abs(value) / kLargestBias / input_scale);
-    }
-    RoundedWeights rounded = round_weights(
-        weights, options_.per_channel ? std::optional(filters.output_axis()) : std::nullopt, least_scales);
-    if (!options_.round_nearest)
-      compensate_rounding(filters, weights, calibration_.correlations.at(result), rounded);
-    product.inputs[1] = add_weights(product, weights, rounded);
-
+  void use_filters(Node& product, const RoundedFilters& filters, int bits) {
+    const Grid& input = grid_of(product.inputs[0]);
+    product.inputs[1] = add_weights(product, filters.weights, bits);
     std::vector<float> steps;
-    for (int64_t channel = 0; channel < filters.output_channels(); ++channel) {
-      steps.push_back(static_cast<float>(input_scale * rounded.scale_of(channel)));
+    for (int64_t channel = 0; channel < std::ssize(filters.mean_shifts); ++channel) {
+      steps.push_back(static_cast<float>(double{input.scale} * filters.weights.scale_of(channel)));
     }
-    const Reals shifts = options_.correct_bias ? mean_shifts(product, filters, weights, rounded,
-                                                             calibration_.correlations.at(result).means())
-                                               : Reals(steps.size());
-    if (bias) {
-      std::ranges::transform(*bias, shifts, bias->begin(), std::minus());
+    if (filters.bias) {
       product.inputs.resize(3);
-      product.inputs[2] = add_bias(product, *bias, steps, rounded.axis.has_value());
+      // In the fine steps of a 16-bit input, a bias can pass 32 bits.
+      product.inputs[2] = input.bits == 16
+                              ? add_float_bias(product, *filters.bias, steps)
+                              : add_bias(product, *filters.bias, steps, filters.weights.axis.has_value());
     } else if (product.op == "MatMul") {
-      correct_following_offset(product, shifts, steps);
+      correct_following_offset(product, filters.mean_shifts, steps);
     }
-  }
-
-  // One value for each output channel, if the product can take its bias in that form.
-  std::optional<Reals> own_bias(const Node& product, int64_t channels) const {
-    const Attributes& attributes = product.attributes;
-    if (product.op == "MatMul" || attributes.real("alpha", 1) != 1 || attributes.real("beta", 1) != 1) {
-      return std::nullopt;
-    }
-    return product.input(2) == kNoValue ? Reals(channels) : channel_values(product.inputs[2], channels);
-  }
-
-  std::optional<Reals> channel_values(ValueId id, int64_t channels) const {
-    const Tensor* tensor = original_.constant(id);
-    if (tensor == nullptr || tensor->count() != channels ||
-        (channels > 1 && tensor->shape().back() != channels)) {
-      return std::nullopt;
-    }
-    return Reals(tensor->values<float>().begin(), tensor->values<float>().end());
   }
 
   // A MatMul's bias is an Add of its own.
@@ -130,7 +101,7 @@ class Rewriter {
     if (reader == Uses::kNoNode || original_.nodes[reader].op != "Add") return;
     const Node& add = original_.nodes[reader];
     const ValueId offset = add.inputs[add.inputs[0] == product.outputs[0] ? 1 : 0];
-    if (!channel_values(offset, std::ssize(shifts))) return;
+    if (!channel_values(original_, offset, std::ssize(shifts))) return;
     Tensor corrected = original_.constant(offset)->clone();
     std::ranges::transform(corrected.values<float>(), shifts, corrected.values<float>().begin(),
                            std::minus());
@@ -138,10 +109,19 @@ class Rewriter {
     result_.biases[product.outputs[0]] = {constant, steps};
   }
 
-  ValueId add_weights(const Node& product, const Tensor& weights, const RoundedWeights& rounded) {
-    result_.weights_db[product.outputs[0]] = snr_db(weights, rounded);
-    return add_dequantized(product.name + "/weights", build_.constant(rounded.integers), rounded.scales,
-                           rounded.axis);
+  ValueId add_weights(const Node& product, const RoundedWeights& rounded, int bits) {
+    const ValueId weights = add_dequantized(product.name + "/weights", build_.constant(rounded.integers),
+                                            rounded.scales, rounded.axis);
+    const Node& dequantize = result_.graph.nodes.back();
+    if (bits == 4) result_.four_bit_constants.insert({dequantize.inputs[0], dequantize.inputs[2]});
+    return weights;
+  }
+
+  ValueId add_float_bias(const Node& product, const Reals& bias, const std::vector<float>& steps) {
+    const ValueId constant =
+        build_.constant(Tensor::of({std::ssize(bias)}, std::vector<float>(bias.begin(), bias.end())));
+    result_.biases[product.outputs[0]] = {constant, steps};
+    return constant;
   }
 
   ValueId add_bias(const Node& product, const Reals& bias, const std::vector<float>& steps,
@@ -165,11 +145,11 @@ class Rewriter {
                                   axis ? Attributes{{"axis", *axis}} : Attributes{});
   }
 
+  const Calibrated& model_;
   const Graph& original_;
   Uses uses_;
   const Plan& plan_;
-  const Calibration& calibration_;
-  const Options& options_;
+  const Widths& widths_;
   Rewritten result_;
   Builder build_;
   std::map<std::pair<ValueId, ValueId>, ValueId> corrected_offsets_;  // By an Add's result and its constant.
@@ -191,9 +171,6 @@ void Rewritten::move_bias(ValueId product_result, std::span<const float> steps) 
   graph.values[bias.constant].constant = std::move(moved);
 }
 
-Rewritten rewrite(const Graph& original, const Plan& plan, const Calibration& calibration,
-                  const Options& options) {
-  return Rewriter(original, plan, calibration, options).run();
-}
+Rewritten rewrite(const Calibrated& model, const Widths& widths) { return Rewriter(model, widths).run(); }
 
 }  // namespace vtakit::quantize

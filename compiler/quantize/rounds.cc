@@ -3,38 +3,16 @@
 #include <algorithm>
 
 #include "compiler/ops/operators.h"
+#include "compiler/quantize/calibration/sample_checks.h"
 #include "compiler/quantize/drift.h"
-#include "compiler/quantize/equalize.h"
 #include "compiler/quantize/quality/noise.h"
-#include "compiler/quantize/quality/repair.h"
-#include "compiler/quantize/sample_checks.h"
+#include "compiler/quantize/search/price.h"
+#include "compiler/quantize/search/repair.h"
+#include "support/patterns.h"
 #include "support/text.h"
 
 namespace vtakit::quantize {
 namespace {
-
-// A repair is fitted to the samples, and aims this much higher so that it holds on other inputs.
-constexpr double kMarginDb = 2;
-
-// The model quantised by one plan.
-struct Round {
-  Graph exact;  // After equalisation, with the sizes of the samples.
-  Calibration calibration;
-  // Its biases do not yet make up for other layers' roundings, so each can be switched off alone.
-  Rewritten separable;
-  Rewritten corrected;
-};
-
-Round quantize_once(Graph original, const Graph& sized, const Plan& plan, const Dataset& samples,
-                    const Options& options) {
-  if (options.equalize) equalize(original, sized, plan, samples, options);
-  Round round{.exact = with_sizes_of(samples.sample(0), original)};
-  round.calibration = calibrate(round.exact, plan, samples, options);
-  round.separable = round.corrected = rewrite(original, plan, round.calibration, options);
-  round.calibration.correlations.clear();
-  if (options.correct_bias) correct_drift(round.exact, round.calibration, samples, options, round.corrected);
-  return round;
-}
 
 // No grid holds an infinite weight or offset, such as the one that masks a logit.
 void add_layers_with_infinite_constants(const Graph& graph, Texts& float_layers) {
@@ -49,78 +27,148 @@ void add_layers_with_infinite_constants(const Graph& graph, Texts& float_layers)
   }
 }
 
-void count_float_layers(const Graph& graph, const Plan& asked_for, const Plan& plan, Result& result) {
-  for (const Node& node : graph.nodes) {
-    const int64_t macs = ops::multiply_adds(graph, node);
-    result.macs += macs;
-    if (plan.quantizes(node)) result.quantized_macs += macs;
-    if (asked_for.quantizes(node) && !plan.quantizes(node) && !ops::is_view(node))
-      result.float_layers.push_back({node.name, node.op, macs});
-  }
+Texts layers_named_by(const Graph& graph, const Texts& patterns) {
+  Texts layers;
+  for (const Node& node : graph.nodes) layers.push_back(node.name);
+  Texts named;
+  for (const std::string& pattern : patterns)
+    std::ranges::copy(expand_pattern(pattern, layers), std::back_inserter(named));
+  return named;
 }
 
-[[noreturn]] void fail_short_of_goal(std::span<const LayerNoise> culprits, const Noise& best,
-                                     const Options& options) {
-  constexpr size_t kNamed = 5;
-  Texts names;
-  for (const LayerNoise& layer : culprits.first(std::min(kNamed, culprits.size())))
-    if (std::isfinite(layer.output_db))
-      names.push_back(fmt::format("'{}' ({:.1f} dB)", layer.name, layer.output_db));
-  const OutputNoise& worst = *std::ranges::min_element(best.outputs, {}, &OutputNoise::result_db);
-  fail(
-      "output '{}' reaches only {:.1f} dB, short of --min-snr {}, with all but the last quantised layers "
-      "left in "
-      "float. The most harmful layers, with what each alone leaves of the outputs, are {}. Check the "
-      "samples and their preprocessing, run the float model, or accept the noise with --min-snr {}",
-      worst.name, worst.result_db, options.min_snr_db, join(names, ", "),
-      std::max(0.0, std::floor(worst.result_db)));
+Widths narrowest_widths(const Calibrated& model, const Options& options) {
+  Widths widths;
+  for (const auto& [id, activation] : model.plan.activations) {
+    if (options.activation_bits == 16) widths.wide_grids.insert(activation.grid_of);
+  }
+  for (const auto& [key, filters] : model.filters) {
+    if (key.second == 4) widths.narrow_weights.insert(key.first);
+  }
+  return widths;
 }
+
+class Rounds {
+ public:
+  Rounds(const Graph& original, Bench& bench, Result& result)
+      : original_(original),
+        sized_(with_sizes_of(bench.first_sample(), original)),
+        bench_(bench),
+        options_(bench.options()),
+        limit_(options_.activation_bits || options_.min_snr_db == 0 ? HUGE_VAL
+                                                                    : to_noise(options_.min_snr_db)),
+        result_(result),
+        float_layers_(layers_named_by(sized_, options_.float_layers)) {}
+
+  Rewritten run() {
+    const Plan asked_for = make_plan(sized_, float_layers_);
+    check_samples(bench_.samples());
+    add_layers_with_infinite_constants(sized_, float_layers_);
+    for (;;) {
+      const Calibrated model = calibrate_for(make_plan(sized_, float_layers_), original_, sized_, bench_);
+      if (std::optional<Rewritten> good = widen_until_good(model)) {
+        count_float_layers(asked_for, model.plan);
+        return *std::move(good);
+      }
+    }
+  }
+
+ private:
+  // If no widths are good enough, adds to the float layers instead.
+  std::optional<Rewritten> widen_until_good(const Calibrated& model) {
+    const std::vector<Rounding> roundings = roundings_of(model.sized, model.plan);
+    Widths widths = narrowest_widths(model, options_);
+    std::vector<Tried> tried;
+    Harms harms;
+    for (;;) {
+      // Its biases do not yet make up for other layers' roundings, so each can be switched off alone.
+      const Rewritten separable = rewrite(model, widths);
+      std::optional<Switchboard> built;
+      const auto switchboard = [&]() -> Switchboard& {
+        return built ? *built : built.emplace(model, separable, bench_);
+      };
+
+      Rewritten corrected = separable;
+      Noise noise{.worst = tried.empty() && needs_a_glance_first()
+                               ? switchboard().noise(all_roundings(model.plan))
+                               : 0};
+      if (noise.worst <= 2 * limit_) {
+        if (options_.correct_bias) correct_drift(model, bench_, corrected);
+        noise = measure_noise(model, corrected, bench_);
+      }
+      const bool is_good = noise.worst <= limit_;
+      if (tried.empty()) {
+        tried.push_back({widths, noise.worst});
+        if (!is_good || options_.measure_noise)
+          harms = measure_harms(model.sized, roundings, all_roundings(model.plan), widths.narrow_weights,
+                                switchboard());
+      }
+      if (is_good) {
+        result_.outputs = noise.outputs;
+        if (options_.measure_noise) result_.layers = rank_layers(model, widths, roundings, noise, harms);
+        describe_widths(model, tried, {widths, noise.worst}, bench_, result_);
+        return corrected;
+      }
+
+      if (!result_.unrepaired_db) {
+        result_.unrepaired_db = to_decibels(noise.worst);
+        culprits_ = rank_layers(model, widths, roundings, noise, harms);
+      }
+      const Diagnosis diagnosis{model, widths, roundings, switchboard(), noise.worst, limit_};
+      if (std::optional<Widths> wider = widen(diagnosis, harms, tried)) {
+        widths = *std::move(wider);
+        continue;
+      }
+      const Texts more = choose_float_layers(diagnosis, float_layers_);
+      if (more.empty()) fail_short_of_goal(noise.worst);
+      float_layers_.insert(float_layers_.end(), more.begin(), more.end());
+      return std::nullopt;
+    }
+  }
+
+  // To correct and measure a large model takes long, and is wasted if it is far from the limit.
+  bool needs_a_glance_first() const {
+    constexpr int64_t kQuickRuns = 4096;
+    return limit_ != HUGE_VAL && affordable_samples(sized_, kQuickRuns, 0) == 0;
+  }
+
+  void count_float_layers(const Plan& asked_for, const Plan& plan) {
+    for (const Node& node : sized_.nodes) {
+      const int64_t macs = ops::multiply_adds(sized_, node);
+      result_.macs += macs;
+      if (plan.quantizes(node)) result_.quantized_macs += macs;
+      if (asked_for.quantizes(node) && !plan.quantizes(node) && !ops::is_view(node))
+        result_.float_layers.push_back({node.name, node.op, macs});
+    }
+  }
+
+  [[noreturn]] void fail_short_of_goal(double noise) const {
+    constexpr size_t kNamed = 5;
+    Texts names;
+    for (const LayerNoise& layer : culprits_) {
+      if (std::isfinite(layer.output_db) && names.size() < kNamed)
+        names.push_back(fmt::format("'{}' ({:.1f} dB)", layer.name, layer.output_db));
+    }
+    fail(
+        "no choice of widths and float layers that leaves a product quantised gives the outputs the {} dB of "
+        "--min-snr. The most harmful layers, with what each alone leaves of the outputs, are {}. Check the "
+        "samples and their preprocessing, run the float model, or accept more noise with --min-snr {}",
+        options_.min_snr_db, join(names, ", "), std::max(0.0, std::floor(to_decibels(noise)) - 1));
+  }
+
+  const Graph& original_;
+  Graph sized_;
+  Bench& bench_;
+  const Options& options_;
+  double limit_;  // The most noise that an output may have.
+  Result& result_;
+  Texts float_layers_;
+  std::vector<LayerNoise> culprits_;  // Of the first round.
+};
 
 }  // namespace
 
-Graph quantize_to_goal(const Graph& original, const Dataset& samples, const Options& options,
-                       Result& result) {
-  const Graph sized = with_sizes_of(samples.sample(0), original);
-  const Plan asked_for = make_plan(sized, options.float_layers);
-  check_samples(samples);
-  const Yardstick yardstick(sized, samples, options);
-
-  Texts float_layers = options.float_layers;
-  add_layers_with_infinite_constants(sized, float_layers);
-  Harms harms;
-  std::vector<LayerNoise> culprits;
-  for (;;) {
-    const Plan plan = make_plan(sized, float_layers);
-    Round round = quantize_once(original, sized, plan, samples, options);
-    const Noise noise = measure_noise(round.exact, round.corrected, yardstick, samples, options);
-    const bool is_good = options.min_snr_db == 0 || to_decibels(noise.worst) >= options.min_snr_db;
-
-    const std::vector<Rounding> roundings = roundings_of(round.exact, plan);
-    std::optional<Switchboard> switchboard;
-    if (!is_good || options.measure_noise) {
-      const std::vector<Rounding> unmeasured = harms.unmeasured(roundings, round.calibration);
-      if (!is_good || !unmeasured.empty()) {
-        switchboard.emplace(round.exact, round.separable, yardstick, samples, options);
-        harms.measure(round.exact, unmeasured, round.calibration, *switchboard);
-      }
-      result.layers = rank_layers(round.exact, round.corrected, roundings, noise, harms);
-    }
-    if (is_good) {
-      result.outputs = noise.outputs;
-      count_float_layers(sized, asked_for, plan, result);
-      return std::move(round.corrected.graph);
-    }
-
-    if (!result.unrepaired_db) {
-      result.unrepaired_db = to_decibels(noise.worst);
-      culprits = result.layers;
-    }
-    const Texts more =
-        choose_float_layers({round.exact, float_layers, plan, roundings, harms, *switchboard, noise.worst},
-                            to_noise(options.min_snr_db + kMarginDb));
-    if (more.empty()) fail_short_of_goal(culprits, noise, options);
-    float_layers.insert(float_layers.end(), more.begin(), more.end());
-  }
+Rewritten quantize_to_goal(const Graph& original, Bench& bench, Result& result) {
+  return Rounds(original, bench, result).run();
 }
 
 }  // namespace vtakit::quantize

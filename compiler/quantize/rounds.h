@@ -1,12 +1,13 @@
-// Quantises a graph again and again, with more of it in float each time, until its outputs are good enough.
+// Quantises a graph again and again, with more bits and then with more in float, until its outputs are good
+// enough.
 #pragma once
 
-#include "compiler/quantize/quantize.h"
+#include "compiler/quantize/rewrite.h"
 
 namespace vtakit::quantize {
 
-// Returns the quantised graph, and fills in the findings of `result`. Fails, naming the most harmful layers,
-// if `options.min_snr_db` cannot be reached.
-Graph quantize_to_goal(const Graph& original, const Dataset& samples, const Options& options, Result& result);
+// Fills in the findings of `result`. Fails, naming the most harmful layers, if Options::min_snr_db cannot be
+// reached.
+Rewritten quantize_to_goal(const Graph& original, Bench& bench, Result& result);
 
 }  // namespace vtakit::quantize

@@ -1,16 +1,17 @@
-// Rounds the constant operand of a product to symmetric int8.
+// Rounds the constant operand of a product to symmetric integers of 8 or 4 bits.
 #pragma once
 
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "compiler/quantize/correlations.h"
+#include "compiler/quantize/calibration/correlations.h"
+#include "compiler/quantize/quantize.h"
 
 namespace vtakit::quantize {
 
 struct RoundedWeights {
-  Tensor integers;
+  Tensor integers;              // int8, whatever the bits.
   std::optional<int64_t> axis;  // That the scales run along, unless there is one for all.
   std::vector<float> scales;
 
@@ -18,19 +19,26 @@ struct RoundedWeights {
   float scale_of(int64_t channel) const { return scales[channel % std::ssize(scales)]; }
 };
 
-// Rounds each weight to the nearest step. `least_scales` has an entry for each output channel, or none.
-RoundedWeights round_weights(const Tensor& weights, std::optional<int64_t> axis,
-                             std::span<const double> least_scales = {});
+// A product's filters, and what their rounding does to its sums.
+struct RoundedFilters {
+  RoundedWeights weights;
+  // For each output channel. A bias that is the product's own input has the shifts taken out already.
+  Reals mean_shifts;
+  std::optional<Reals> bias;
+  double snr_db = 0;
+};
 
-// Rounds again with the same scales, one weight after another, and lets those that are still to come make up
-// for each error. The weights end up further from their values, and the sums closer to theirs.
-void compensate_rounding(const Filters& filters, const Tensor& weights, const Correlations& correlations,
-                         RoundedWeights& rounded);
+// For a constant that is no filters: one scale for all, and each weight to its nearest step.
+RoundedWeights round_constant(const Tensor& weights);
 
-double snr_db(const Tensor& weights, const RoundedWeights& rounded);
+// The product has filters_of(). Its input has 8 bits at `input_scale`, or more.
+RoundedFilters round_filters(const Graph& graph, const Node& product, int bits, double input_scale,
+                             const Correlations& correlations, const Options& options);
 
-// By how much the rounding moves the mean of each output channel.
-Reals mean_shifts(const Node& product, const Filters& filters, const Tensor& weights,
-                  const RoundedWeights& rounded, const Reals& term_means);
+// The values of a constant that holds one for each of `channels`, along its last axis.
+std::optional<Reals> channel_values(const Graph& graph, ValueId id, int64_t channels);
+
+// Leaves the rest of an int32 for the sum of products.
+inline constexpr double kLargestBias = 1 << 28;
 
 }  // namespace vtakit::quantize

@@ -1,4 +1,4 @@
-"""From a float model to an int8 one."""
+"""From a float model to a quantised one."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -31,6 +31,8 @@ def quantize(
     method: Literal["mse", "minmax", "percentile"] = "mse",
     percentile: float = 99.99,
     keep_float: str | Sequence[str] = (),
+    activations: Literal["auto", 8, 16] = "auto",
+    weights: Literal[8, 4] = 8,
     min_snr: float = 18,
     per_channel: bool = True,
     bias_correction: bool = True,
@@ -48,6 +50,10 @@ def quantize(
     options.set_method(method)
     options.percentile = percentile
     options.float_layers = [keep_float] if isinstance(keep_float, str) else list(keep_float)
+    if min_snr != options.min_snr_db and activations != "auto":
+        raise _native.Error('min_snr has no effect without activations="auto"')
+    options.activation_bits = None if activations == "auto" else int(activations)
+    options.weight_bits = weights
     options.min_snr_db = min_snr
     options.per_channel = per_channel
     options.correct_bias = bias_correction

@@ -240,7 +240,7 @@ def test_a_model_that_cannot_be_quantised_is_named(quantized):
 def test_progress_counts_every_sample_and_can_stop_the_work():
     calls = []
     vtakit.quantize(small_cnn(), X[:2], min_snr=0, progress=lambda *call: calls.append(call))
-    passes = ["outputs", "channels", "ranges", "histograms", "biases", "comparing", "noise", "harm"]
+    passes = ["channels", "ranges", "histograms", "biases", "comparing", "noise", "harm"]
     assert calls == [(name, done, 2) for name in passes for done in range(3)]
 
     def interrupt(*_):

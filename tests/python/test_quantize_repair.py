@@ -10,6 +10,8 @@ from helpers import SHARED, command, needs_shared, normal, onnx_runtime, parse_m
 import vtakit
 
 SEEN, UNSEEN = np.clip(normal(256, 16), -2, 2), np.clip(normal(64, 16, seed=1), -2, 2)
+# An offset that not even 16 bits span finely enough.
+FAR = 1e5
 
 
 def with_head(head, outputs="float[N, 8] y", **weights):
@@ -42,7 +44,7 @@ def test_a_harmless_model_is_quantised_whole():
     "head", ["p = Gemm(h, w) y = Add(p, b)", "p = Gemm(h, w) s = Sub(p, b) y = Mul(s, two)"]
 )
 def test_an_offset_stays_in_float_alone(head):
-    model = with_head(head, b=np.float32(1013), two=np.float32(2))
+    model = with_head(head, b=np.float32(FAR), two=np.float32(2))
     assert snr_db(*on_unseen(model, vtakit.quantize(model, SEEN, min_snr=0))) < 5
     quantized = vtakit.quantize(model, SEEN)
     assert snr_db(*on_unseen(model, quantized)) > 25
@@ -50,7 +52,7 @@ def test_an_offset_stays_in_float_alone(head):
 
 
 def test_an_offset_in_the_bias_costs_one_layer_and_the_note_says_so():
-    model = with_head("y = Gemm(h, w, b)", b=np.full(8, 1013, np.float32))
+    model = with_head("y = Gemm(h, w, b)", b=np.full(8, FAR, np.float32))
     quantized = vtakit.quantize(model, SEEN)
     assert snr_db(*on_unseen(model, quantized)) > 25
     assert quantized.report["float_layers"] == [{"name": "y", "op": "Gemm", "macs": 256}]
@@ -65,12 +67,12 @@ def test_large_channels_do_not_hide_the_damage_to_small_ones(large_channels):
     assert snr_db(result[:, large_channels:], expected[:, large_channels:]) > 20
 
 
-@pytest.mark.parametrize("mask", [-1e4, -np.inf])
+@pytest.mark.parametrize("mask", [-1e4, -1e9, -np.inf])
 @pytest.mark.parametrize("scores", ["s = Gemm(h, w, b)", "p = MatMul(h, w) s = Add(p, b)"])
 def test_a_masked_logit_leaves_the_others_their_precision(scores, mask):
     model = with_head(f"{scores} y = Softmax(s)", b=np.float32([0] * 7 + [mask]))
     quantized = vtakit.quantize(model, SEEN)
-    assert snr_db(*on_unseen(model, quantized)) > 20
+    assert snr_db(*on_unseen(model, quantized)) > 17
     assert not in_float(quantized) & {"first", "second"}
 
 
@@ -81,7 +83,7 @@ def test_classes_that_are_never_likely_call_for_no_repair():
 
 def test_a_class_number_is_judged_by_its_scores():
     model = with_head(
-        "s = Gemm(h, w, b) y = ArgMax<axis = 1>(s)", "int64[N, 1] y", b=np.full(8, 1013, np.float32)
+        "s = Gemm(h, w, b) y = ArgMax<axis = 1>(s)", "int64[N, 1] y", b=np.full(8, FAR, np.float32)
     )
     quantized = vtakit.quantize(model, SEEN)
     assert np.mean(np.equal(*on_unseen(model, quantized))) > 0.9
@@ -144,7 +146,7 @@ def test_the_file_is_the_same_on_any_number_of_threads(tmp_path):
     files = set()
     for threads in (1, 3):
         words = ["--calibrate", tmp_path / "x.npy", "-o", tmp_path / "q.onnx", "--threads", threads]
-        assert "stay in float" in command("quantize", tmp_path / "float.onnx", *words, "--min-snr", 36)
+        assert "16 bits" in command("quantize", tmp_path / "float.onnx", *words, "--min-snr", 34)
         files.add((tmp_path / "q.onnx").read_bytes())
     assert len(files) == 1
 

@@ -11,9 +11,8 @@
 namespace vtakit {
 namespace {
 
-// The first opset in which the canonical forms are valid, but for those of DFT and Gelu.
+// The first opset in which most canonical forms are valid.
 constexpr int64_t kCanonicalOpset = 18;
-constexpr int64_t kDftAndGeluOpset = 20;
 
 int64_t ir_version_for(int64_t opset) { return opset <= 18 ? 8 : opset <= 20 ? 9 : opset <= 22 ? 10 : 11; }
 
@@ -21,6 +20,18 @@ void write_tensor(const Tensor& tensor, onnx::TensorProto& proto) {
   proto.set_data_type(static_cast<int>(tensor.dtype()));
   for (const int64_t size : tensor.shape()) proto.add_dims(size);
   proto.set_raw_data(std::string(as_text(tensor.bytes())));
+}
+
+// Two to a byte, the first in the low half.
+void write_int4(const Tensor& tensor, onnx::TensorProto& proto) {
+  constexpr int kInt4 = 22;  // TensorProto::INT4, which is newer than some distributions' headers.
+  std::string packed((tensor.count() + 1) / 2, 0);
+  const std::span<const int8_t> values = tensor.values<int8_t>();
+  for (size_t i = 0; i < values.size(); ++i)
+    packed[i / 2] = static_cast<char>(packed[i / 2] | (values[i] & 0xF) << (i % 2 * 4));
+  proto.set_data_type(kInt4);
+  for (const int64_t size : tensor.shape()) proto.add_dims(size);
+  proto.set_raw_data(std::move(packed));
 }
 
 void write_type(const std::string& name, const TensorType& type, onnx::ValueInfoProto& proto,
@@ -92,6 +103,7 @@ class GraphWriter {
       : model_(model), graph_(graph), proto_(proto) {}
 
   void write_main(const ExportOptions& options) {
+    four_bit_constants_ = options.four_bit_constants;
     for (const ValueId id : graph_.inputs) {
       const std::string& name = names_[id] = model_.values.take(graph_.values[id].name);
       const auto symbols = options.symbols.find(name);
@@ -141,19 +153,49 @@ class GraphWriter {
     if (value.constant) {
       onnx::TensorProto& initializer = *proto_.add_initializer();
       initializer.set_name(names_[id]);
-      write_tensor(*value.constant, initializer);
+      (four_bit_constants_.contains(id) ? write_int4 : write_tensor)(*value.constant, initializer);
     }
     return names_[id];
+  }
+
+  // Before opset 21, GroupNormalization had a scale and a bias for each group.
+  std::string for_each_channel(const Node& normalization, ValueId id) {
+    const int64_t channels = graph_.type(normalization.inputs[0]).shape[1];
+    const int64_t count = graph_.type(id).shape[0];
+    if (count == channels || channels == kDynamic) return names_.at(id);
+    std::vector<int64_t> groups;
+    for (int64_t channel = 0; channel < channels; ++channel) groups.push_back(channel * count / channels);
+    onnx::TensorProto& indices = *proto_.add_initializer();
+    indices.set_name(model_.values.take(normalization.name + "/groups"));
+    write_tensor(Tensor::of({channels}, groups), indices);
+    onnx::NodeProto& gather = *proto_.add_node();
+    gather.set_op_type("Gather");
+    gather.add_input(names_.at(id));
+    gather.add_input(indices.name());
+    gather.add_output(model_.values.take(normalization.name + "/channels"));
+    return gather.output(0);
+  }
+
+  // The first opset that has the node in the form in which it is written.
+  int64_t opset_for(const Node& node) const {
+    const bool has_other_width =
+        node.op == "DequantizeLinear" &&
+        (size_of(graph_.type(node.inputs[0]).dtype) == 2 || four_bit_constants_.contains(node.inputs[0]));
+    if (has_other_width || node.op == "GroupNormalization") return 21;
+    return node.op == "DFT" || node.op == "Gelu" || node.op == "GridSample" ? 20 : kCanonicalOpset;
   }
 
   void write_node(const Node& node) {
     if (node.op.starts_with("vta.")) {
       fail("{} cannot be written as ONNX, which has no {}", describe(node), node.op);
     }
-    if (node.op == "DFT" || node.op == "Gelu") model_.opset = std::max(model_.opset, kDftAndGeluOpset);
+    model_.opset = std::max(model_.opset, opset_for(node));
     Texts inputs;
     for (const ValueId id : node.inputs) {
       inputs.push_back(name_of_value(id, fmt::format("{}/input{}", node.name, inputs.size())));
+    }
+    if (node.op == "GroupNormalization") {
+      for (const size_t k : {1, 2}) inputs[k] = for_each_channel(node, node.inputs[k]);
     }
     while (!inputs.empty() && inputs.back().empty()) inputs.pop_back();
 
@@ -170,6 +212,9 @@ class GraphWriter {
     attributes.erase(
         "unrounded_size");  // The importer's own: Resize then has the meaning of the file's opset.
     attributes.erase("scan_outputs");
+    // Opset 20 renamed "bilinear" and "bicubic".
+    if (node.op == "GridSample" && attributes.text("mode", "").starts_with("bi"))
+      attributes.set({"mode", std::string(attributes.text("mode", "").substr(2))});
     if (node.op == "Split" && inputs.size() == 1) attributes.set({"num_outputs", std::ssize(node.outputs)});
     for (const Attribute& attribute : attributes.all()) write_attribute(attribute, *proto.add_attribute());
     for (size_t k = 0; k < node.subgraphs.size(); ++k) {
@@ -186,6 +231,7 @@ class GraphWriter {
   const Graph& graph_;
   onnx::GraphProto& proto_;
   std::map<ValueId, std::string> names_;
+  std::set<ValueId> four_bit_constants_;
 };
 
 }  // namespace

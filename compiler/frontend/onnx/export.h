@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "compiler/frontend/source/metadata.h"
@@ -16,6 +17,8 @@ struct ExportOptions {
   // By input: for each axis, the name of its size if that is dynamic.
   std::map<std::string, Texts> symbols;
   ModelMetadata metadata;
+  // Constants of int8, in the main graph, to be written as int4.
+  std::set<ValueId> four_bit_constants;
 };
 
 // Fails on an operator of our own.

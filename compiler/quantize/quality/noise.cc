@@ -7,72 +7,77 @@
 
 namespace vtakit::quantize {
 
-Noise measure_noise(const Graph& exact, const Rewritten& rewritten, const Yardstick& yardstick,
-                    const Dataset& samples, const Options& options) {
-  std::set<ValueId> exact_ids;
-  std::set<ValueId> noisy_ids;
-  for (const auto& [id, rounded] : rewritten.rounded) {
-    exact_ids.insert(id);
-    noisy_ids.insert(rounded);
-  }
-  for (const JudgedTensor& tensor : yardstick.tensors()) {
-    exact_ids.insert(tensor.id);
-    noisy_ids.insert(rewritten.result_of(tensor.id));
-  }
-  Probe exact_probe(exact, exact_ids, options.threads);
-  Probe noisy_probe(with_sizes_of(samples.sample(0), rewritten.graph), noisy_ids, options.threads);
+Noise measure_noise(const Calibrated& model, const Rewritten& rewritten, Bench& bench) {
+  constexpr int64_t kRunsToJudge = 4;
+  const Yardstick& yardstick = model.yardstick;
+  const std::vector<std::pair<ValueId, ValueId>> pairs(rewritten.rounded.begin(), rewritten.rounded.end());
+  std::set<ValueId> watched;
+  for (const auto& [id, rounded] : pairs) watched.insert(rounded);
+  for (const JudgedTensor& tensor : yardstick.tensors()) watched.insert(rewritten.result_of(tensor.id));
+  Probe probe(with_sizes_of(bench.first_sample(), rewritten.graph), watched, bench.options().threads);
 
-  std::map<ValueId, SnrMeter> meters;
+  std::vector<SnrMeter> meters(pairs.size());
   Yardstick::Errors errors;
-  for_each_sample(samples, "noise", options.progress, [&](std::span<const Tensor> sample) {
-    const std::map<ValueId, Tensor> exact_tensors = exact_probe.run(sample);
-    const std::map<ValueId, Tensor> noisy_tensors = noisy_probe.run(sample);
-    for (const auto& [id, rounded] : rewritten.rounded)
-      meters[id].add(exact_tensors.at(id), noisy_tensors.at(rounded));
-    Yardstick::Reading exact_reading;
-    Yardstick::Reading noisy_reading;
+  const auto compare = [&](const Sample& /*sample*/, std::span<const Tensors> results) {
+    bench.in_parallel(pairs.size(), [&](size_t k, int /*lane*/) {
+      meters[k].add(results[0].at(pairs[k].first), results[1].at(pairs[k].second));
+    });
+    std::vector<Tensor> exact;
+    std::vector<Tensor> noisy;
     for (const JudgedTensor& tensor : yardstick.tensors()) {
-      exact_reading.push_back(exact_tensors.at(tensor.id).values<float>());
-      noisy_reading.push_back(noisy_tensors.at(rewritten.result_of(tensor.id)).values<float>());
+      exact.push_back(results[0].at(tensor.id));
+      noisy.push_back(results[1].at(rewritten.result_of(tensor.id)));
     }
-    yardstick.compare(exact_reading, noisy_reading, errors);
-  });
+    errors.add(yardstick.compare(exact, noisy));
+  };
+  watch(bench, "noise", affordable_samples(model.sized, kRunsToJudge, 48), {model.probe.get(), &probe},
+        compare);
 
   Noise noise{.worst = yardstick.noise(errors)};
-  for (size_t output = 0; output < exact.outputs.size(); ++output) {
-    noise.outputs.push_back({exact.output_names[output], to_decibels(yardstick.noise(errors, output))});
+  for (size_t output = 0; output < model.sized.outputs.size(); ++output) {
+    noise.outputs.push_back({model.sized.output_names[output], to_decibels(yardstick.noise(errors, output))});
   }
-  for (const auto& [id, meter] : meters) noise.tensors_db[id] = meter.decibels();
+  for (size_t k = 0; k < pairs.size(); ++k) noise.tensors_db[pairs[k].first] = meters[k].decibels();
   return noise;
 }
 
-std::vector<LayerNoise> rank_layers(const Graph& exact, const Rewritten& rewritten,
+std::vector<LayerNoise> rank_layers(const Calibrated& model, const Widths& widths,
                                     std::span<const Rounding> roundings, const Noise& noise,
                                     const Harms& harms) {
+  const Graph& graph = model.sized;
+  const auto decibels_of = [&](ValueId id) {
+    return noise.tensors_db.contains(id) ? noise.tensors_db.at(id) : HUGE_VAL;
+  };
   // What comes from float is rounded for the sake of the layers that read it, so they answer for it.
   std::map<int, double> harm_of_inputs;
   for (const Rounding& rounding : roundings) {
     if (!rounding.layer.empty()) continue;
-    for (const int reader : rounding.readers) harm_of_inputs[reader] += harms.of(rounding);
+    for (const int reader : rounding.readers) harm_of_inputs[reader] += harms.at(rounding.tensor).total();
   }
 
   std::vector<LayerNoise> layers;
   for (const Rounding& rounding : roundings) {
     if (rounding.layer.empty()) continue;
-    const Node& head = exact.nodes[rounding.layer[0]];
+    const Node& head = graph.nodes[rounding.layer[0]];
     if (ops::is_view(head) || head.op == "Transpose") continue;
-    LayerNoise& layer = layers.emplace_back(
-        LayerNoise{.name = head.name,
-                   .op = head.op,
-                   .output_db = to_decibels(harms.of(rounding) + harm_of_inputs[rounding.layer[0]]),
-                   .result_db = noise.tensors_db.at(rounding.tensor),
-                   .input_db = HUGE_VAL});
-    for (const ValueId input : data_inputs(exact, head)) {
-      if (noise.tensors_db.contains(input))
-        layer.input_db = std::min(layer.input_db, noise.tensors_db.at(input));
+    LayerNoise layer{
+        .name = head.name,
+        .op = head.op,
+        .result_bits = widths.activation_bits(model.plan, rounding.tensor),
+        .output_db = to_decibels(harms.at(rounding.tensor).total() + harm_of_inputs[rounding.layer[0]]),
+        .result_db = decibels_of(rounding.tensor),
+        .input_db = HUGE_VAL};
+    for (const ValueId input : data_inputs(graph, head)) {
+      if (!model.plan.activations.contains(input)) continue;
+      layer.input_bits = std::max(layer.input_bits, widths.activation_bits(model.plan, input));
+      layer.input_db = std::min(layer.input_db, decibels_of(input));
     }
-    if (rewritten.weights_db.contains(head.outputs[0]))
-      layer.weights_db = rewritten.weights_db.at(head.outputs[0]);
+    const auto filters = model.filters.find({head.outputs[0], widths.weight_bits(head.outputs[0])});
+    if (filters != model.filters.end()) {
+      layer.weight_bits = filters->first.second;
+      layer.weights_db = filters->second.snr_db;
+    }
+    layers.push_back(std::move(layer));
   }
   std::ranges::stable_sort(layers, {}, &LayerNoise::output_db);
   return layers;

@@ -1,7 +1,7 @@
 // Measures what quantising cost, by running the float and the quantised graph side by side.
 #pragma once
 
-#include "compiler/quantize/quality/harm.h"
+#include "compiler/quantize/search/harm.h"
 
 namespace vtakit::quantize {
 
@@ -11,12 +11,10 @@ struct Noise {
   std::map<ValueId, double> tensors_db;  // For each activation, with all that earlier layers pass on.
 };
 
-// `exact` has the sizes of the samples.
-Noise measure_noise(const Graph& exact, const Rewritten& rewritten, const Yardstick& yardstick,
-                    const Dataset& samples, const Options& options);
+Noise measure_noise(const Calibrated& model, const Rewritten& rewritten, Bench& bench);
 
-// The quantised layers, the most harmful first.
-std::vector<LayerNoise> rank_layers(const Graph& exact, const Rewritten& rewritten,
+// The quantised layers, the most harmful first. `noise` may lack the tensors' figures.
+std::vector<LayerNoise> rank_layers(const Calibrated& model, const Widths& widths,
                                     std::span<const Rounding> roundings, const Noise& noise,
                                     const Harms& harms);
 

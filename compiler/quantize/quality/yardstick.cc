@@ -2,10 +2,6 @@
 
 #include <algorithm>
 
-#include "compiler/quantize/probe.h"
-#include "compiler/quantize/quality/variation.h"
-#include "compiler/quantize/sample_checks.h"
-
 namespace vtakit::quantize {
 namespace {
 
@@ -20,24 +16,14 @@ double squared_error(float exact, float noisy) {
 
 }  // namespace
 
-Yardstick::Yardstick(const Graph& graph, const Dataset& samples, const Options& options)
-    : tensors_(judged_tensors(graph)) {
-  std::set<ValueId> watched;
-  std::vector<Variation> variations;
-  for (const JudgedTensor& tensor : tensors_) {
-    watched.insert(tensor.id);
-    variations.emplace_back(graph.type(tensor.id).shape);
-  }
-  Probe probe(graph, watched, options.threads);
-  for_each_sample(samples, "outputs", options.progress, [&](std::span<const Tensor> sample) {
-    const std::map<ValueId, Tensor> results = probe.run(sample);
-    for (size_t k = 0; k < tensors_.size(); ++k) {
-      const Tensor& result = results.at(tensors_[k].id);
-      check_result(graph, sample, tensors_[k].id, result);
-      variations[k].add(result.values<float>());
-    }
-  });
+void Yardstick::Errors::add(const Errors& more) {
+  sums.resize(more.sums.size());
+  std::ranges::transform(sums, more.sums, sums.begin(), std::plus());
+  runs += more.runs;
+}
 
+Yardstick::Yardstick(std::vector<JudgedTensor> tensors, std::span<const Variation> variations)
+    : tensors_(std::move(tensors)) {
   for (size_t k = 0; k < tensors_.size(); ++k) {
     Layout& layout = layouts_.emplace_back(Layout{variations[k].run(), variations[k].bands()});
     for (size_t& band : layout.band_of_channel) band += bands_.size();
@@ -47,17 +33,19 @@ Yardstick::Yardstick(const Graph& graph, const Dataset& samples, const Options& 
   }
 }
 
-void Yardstick::compare(const Reading& exact, const Reading& noisy, Errors& errors) const {
-  errors.sums.resize(bands_.size());
-  ++errors.runs;
+Yardstick::Errors Yardstick::compare(std::span<const Tensor> exact, std::span<const Tensor> noisy) const {
+  Errors errors{.sums = Reals(bands_.size()), .runs = 1};
   for (size_t k = 0; k < layouts_.size(); ++k) {
-    for (size_t i = 0; i < exact[k].size();) {
+    const std::span<const float> left = exact[k].values<float>();
+    const std::span<const float> right = noisy[k].values<float>();
+    for (size_t i = 0; i < left.size();) {
       for (const size_t band : layouts_[k].band_of_channel) {
         for (const size_t end = i + layouts_[k].run; i < end; ++i)
-          errors.sums[band] += squared_error(exact[k][i], noisy[k][i]);
+          errors.sums[band] += squared_error(left[i], right[i]);
       }
     }
   }
+  return errors;
 }
 
 double Yardstick::noise(const Errors& errors, size_t output) const {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "compiler/quantize/quality/judged_tensors.h"
-#include "compiler/quantize/quantize.h"
+#include "compiler/quantize/quality/variation.h"
 
 namespace vtakit::quantize {
 
@@ -20,21 +20,20 @@ inline double to_noise(double decibels) { return std::pow(10, -decibels / 10); }
 
 class Yardstick {
  public:
-  // One run's values of tensors(), in that order.
-  using Reading = std::vector<std::span<const float>>;
-
   // The squared errors of some runs, for each band.
   struct Errors {
     Reals sums;
     int64_t runs = 0;
+
+    void add(const Errors& more);
   };
 
-  // Runs the float graph, which has the sizes of the samples. Fails if they lead to an output of NaN.
-  Yardstick(const Graph& graph, const Dataset& samples, const Options& options);
+  Yardstick(std::vector<JudgedTensor> tensors, std::span<const Variation> variations);
 
   const std::vector<JudgedTensor>& tensors() const { return tensors_; }
 
-  void compare(const Reading& exact, const Reading& noisy, Errors& errors) const;
+  // Each list holds one run's values of tensors(), in that order.
+  Errors compare(std::span<const Tensor> exact, std::span<const Tensor> noisy) const;
 
   // Noise power over signal power: for one output, and for the worst.
   double noise(const Errors& errors, size_t output) const;

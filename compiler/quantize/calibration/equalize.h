@@ -2,14 +2,13 @@
 // use only a few steps.
 #pragma once
 
+#include "compiler/quantize/bench.h"
 #include "compiler/quantize/plan.h"
-#include "compiler/quantize/quantize.h"
 
 namespace vtakit::quantize {
 
 // Changes the graph's weights, but not its results on the samples, and widens no activation's range. `sized`
 // is the graph with the sizes of the samples.
-void equalize(Graph& graph, const Graph& sized, const Plan& plan, const Dataset& samples,
-              const Options& options);
+void equalize(Graph& graph, const Graph& sized, const Plan& plan, Bench& bench);
 
 }  // namespace vtakit::quantize

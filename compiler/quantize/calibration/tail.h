@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "compiler/ops/builder.h"
-#include "compiler/quantize/range.h"
+#include "compiler/quantize/calibration/range.h"
 
 namespace vtakit::quantize {
 
@@ -26,8 +26,9 @@ class Tail {
   // What becomes of the result, and so of a tiny error in it.
   enum class Fate : uint8_t { kRounded, kPassedOn, kPerhapsMagnified };
 
-  // `seen` without the ends over which the result is flat. The operands are scalars.
-  Range telling_part(const Graph& graph, const Range& seen, Fate fate) const;
+  // `seen` without the ends over which the result is flat. The operands are scalars. `bits` is
+  // the width of a result that is rounded.
+  Range telling_part(const Graph& graph, const Range& seen, Fate fate, int bits) const;
 
  private:
   ValueId start_;

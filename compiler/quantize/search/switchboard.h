@@ -6,8 +6,6 @@
 #include <optional>
 #include <vector>
 
-#include "compiler/quantize/probe.h"
-#include "compiler/quantize/quality/yardstick.h"
 #include "compiler/quantize/rewrite.h"
 
 namespace vtakit::quantize {
@@ -18,14 +16,17 @@ struct Setting {
   std::set<ValueId> weights;  // By the result of the node that takes them; biases too.
 };
 
+Setting all_roundings(const Plan& plan);
+
 class Switchboard {
  public:
-  // `exact` has the sizes of the samples. The other arguments must outlive the switchboard.
-  Switchboard(const Graph& exact, const Rewritten& rewritten, const Yardstick& yardstick,
-              const Dataset& samples, const Options& options);
+  // `model` and `bench` must outlive it.
+  Switchboard(const Calibrated& model, const Rewritten& rewritten, Bench& bench);
 
   // For each setting, the noise of the worst output on up to `most` samples.
   Reals noise(std::span<const Setting> settings, std::string_view pass, int64_t most);
+  // On as many samples as each step of a search can afford.
+  double noise(const Setting& setting);
 
  private:
   struct Switch {
@@ -35,12 +36,15 @@ class Switchboard {
 
   class Wiring;
 
-  const Yardstick& yardstick_;
-  const Dataset& samples_;
-  const Options& options_;
+  std::vector<Tensor> run(const Sample& sample, const Setting& setting, int lane);
+  void run_exactly(std::span<const Sample> group);
+
+  const Calibrated& model_;
+  Bench& bench_;
   std::vector<Switch> switches_;  // The graph's inputs after the model's own.
   std::vector<ValueId> judged_;
   std::optional<Probe> probe_;
+  std::map<int64_t, std::vector<Tensor>> exact_;  // The judged tensors with every switch off, by sample.
 };
 
 }  // namespace vtakit::quantize

@@ -1,8 +1,10 @@
-#include "compiler/quantize/quality/repair.h"
+#include "compiler/quantize/search/repair.h"
 
 #include <algorithm>
 
 #include "compiler/quantize/filters.h"
+#include "compiler/quantize/search/fewest.h"
+#include "compiler/quantize/search/widen.h"
 
 namespace vtakit::quantize {
 namespace {
@@ -17,42 +19,38 @@ using Remedies = std::vector<Remedy>;
 
 class Repairer {
  public:
-  explicit Repairer(const Diagnosis& diagnosis) : diagnosis_(diagnosis), graph_(diagnosis.graph) {
+  Repairer(const Diagnosis& diagnosis, const Texts& float_layers)
+      : diagnosis_(diagnosis),
+        graph_(diagnosis.model.sized),
+        float_layers_(float_layers),
+        lasting_(lasting_roundings(diagnosis.model.plan, diagnosis.widths)) {
     for (int index = 0; index < std::ssize(graph_.nodes); ++index) {
       const Node& node = graph_.nodes[index];
       work_.push_back(host_work(graph_, node));
-      if (is_product(node) && diagnosis.plan.quantizes(node)) products_.insert(node.name);
+      if (is_product(node) && diagnosis.model.plan.quantizes(node)) products_.insert(node.name);
     }
   }
 
-  Texts run(double goal) {
-    Remedies remedies = in_order_of_worth(candidates());
+  Texts run() {
+    const Remedies remedies = in_order_of_worth(candidates());
     if (remedies.empty()) return {};
-    // The search sees fewer samples, and may have missed the noisiest.
-    goal *= std::min(1.0, noise_after({}) / diagnosis_.noise);
-
-    // Large harms do not add up, so how many remedies it takes is measured.
-    size_t too_few = 0;
-    size_t enough = remedies.size();
-    std::optional<double> reached;
-    while (enough - too_few > 1) {
-      const size_t middle = (too_few + enough) / 2;
-      const double noise = noise_after(std::span(remedies).first(middle));
-      (noise <= goal ? enough : too_few) = middle;
-      if (noise <= goal) reached = noise;
-    }
-    remedies.resize(enough);
-
-    const Remedies fewer = without_needless(remedies, goal - (reached ? *reached : noise_after(remedies)));
-    return layers_of(fewer.size() < remedies.size() && noise_after(fewer) <= goal ? fewer : remedies);
+    return layers_of(fewest_that_reach(diagnosis_.goal(), remedies,
+                                       [&](std::span<const Remedy> chosen) { return noise_after(chosen); }));
   }
 
  private:
   Remedies candidates() const {
+    const Harms harms = measure_harms(graph_, diagnosis_.roundings, lasting_, {}, diagnosis_.switchboard);
     Remedies remedies;
     for (const Rounding& rounding : diagnosis_.roundings) {
       if (rounding.is_exact) continue;
+      const double harm = harms.at(rounding.tensor).total();
       auto first = rounding.layer.begin();
+      // What more bits can spare needs no remedy, which leaves the layer's weights.
+      if (!lasting_.tensors.contains(rounding.tensor)) {
+        if (harm > 0) remedies.push_back({{first, rounding.layer.end()}, harm});
+        continue;
+      }
       // An offset that is added after the last product can stay in float alone, and the grid then spans only
       // what varies. If that is not enough, the next diagnosis will show it.
       if (rounding.readers.empty() && rounding.layer.size() > 1) {
@@ -61,8 +59,7 @@ class Repairer {
         });
         if (offset != rounding.layer.end()) first = offset;
       }
-      Remedy& remedy = remedies.emplace_back(Remedy{rounding.readers, diagnosis_.harms.of(rounding)});
-      remedy.nodes.insert(first, rounding.layer.end());
+      remedies.emplace_back(Remedy{rounding.readers, harm}).nodes.insert(first, rounding.layer.end());
     }
     return remedies;
   }
@@ -94,16 +91,6 @@ class Repairer {
     return ordered;
   }
 
-  // Cheap remedies come early, and the last may have made them needless. `slack` is the noise to spare.
-  static Remedies without_needless(Remedies remedies, double slack) {
-    for (auto k = std::ssize(remedies) - 2; k >= 0; --k) {
-      if (remedies[k].harm > slack) continue;
-      slack -= remedies[k].harm;
-      remedies.erase(remedies.begin() + k);
-    }
-    return remedies;
-  }
-
   Texts layers_of(std::span<const Remedy> remedies) const {
     std::set<std::string> names;
     for (const Remedy& remedy : remedies) {
@@ -113,24 +100,26 @@ class Repairer {
   }
 
   double noise_after(std::span<const Remedy> remedies) {
-    constexpr int64_t kRunsOfASearch = 16;
     Texts float_layers = layers_of(remedies);
-    float_layers.insert(float_layers.end(), diagnosis_.float_layers.begin(), diagnosis_.float_layers.end());
-    const Plan plan = make_plan(graph_, float_layers);
-    Setting setting{.weights = plan.results};
-    for (const auto& [id, activation] : plan.activations) setting.tensors.insert(id);
-    return diagnosis_.switchboard.noise({&setting, 1}, "repair",
-                                        affordable_samples(graph_, kRunsOfASearch, 16, 256))[0];
+    float_layers.insert(float_layers.end(), float_layers_.begin(), float_layers_.end());
+    Setting setting = all_roundings(make_plan(graph_, float_layers));
+    std::erase_if(setting.tensors, [&](ValueId id) { return !lasting_.tensors.contains(id); });
+    std::erase_if(setting.weights, [&](ValueId id) { return !lasting_.weights.contains(id); });
+    return diagnosis_.switchboard.noise(setting);
   }
 
   const Diagnosis& diagnosis_;
   const Graph& graph_;
+  const Texts& float_layers_;
+  Setting lasting_;
   Reals work_;                      // For each node.
   std::set<std::string> products_;  // The layers that have a quantised one.
 };
 
 }  // namespace
 
-Texts choose_float_layers(const Diagnosis& diagnosis, double goal) { return Repairer(diagnosis).run(goal); }
+Texts choose_float_layers(const Diagnosis& diagnosis, const Texts& float_layers) {
+  return Repairer(diagnosis, float_layers).run();
+}
 
 }  // namespace vtakit::quantize

@@ -1,4 +1,4 @@
-// The real numbers that a tensor spans, and the int8 grid that covers them.
+// The real numbers that a tensor spans, and the grid of integers that covers them.
 #pragma once
 
 #include <array>
@@ -26,13 +26,14 @@ struct Range {
 
 bool all_finite(std::span<const float> values);
 
-// real = scale * (int8 - zero_point)
+// real = scale * (integer - zero_point), for signed integers
 struct Grid {
+  int bits = 8;
   float scale = 1;
-  int8_t zero_point = 0;
+  int32_t zero_point = 0;
 };
 
-Grid grid_over(const Range& range);
+Grid grid_over(const Range& range, int bits);
 
 // Counts the values that rounding can harm: all finite ones but the zeros.
 class Histogram {

@@ -1,4 +1,4 @@
-#include "compiler/quantize/range.h"
+#include "compiler/quantize/calibration/range.h"
 
 #include <algorithm>
 #include <cmath>
@@ -17,10 +17,11 @@ bool all_finite(std::span<const float> values) {
   return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
 }
 
-Grid grid_over(const Range& range) {
+Grid grid_over(const Range& range, int bits) {
+  const int32_t count = 1 << bits;
   const double width = range.max > range.min ? range.max - range.min : 1;
-  const double scale = std::max(width / kSteps, kLeastScale);
-  return {static_cast<float>(scale), static_cast<int8_t>(INT8_MIN + std::lround(-range.min / scale))};
+  const double scale = std::max(width / (count - 1), kLeastScale);
+  return {bits, static_cast<float>(scale), static_cast<int32_t>(std::lround(-range.min / scale)) - count / 2};
 }
 
 void Histogram::add(std::span<const float> values) {

@@ -1,4 +1,4 @@
-#include "compiler/quantize/quality/roundings.h"
+#include "compiler/quantize/search/roundings.h"
 
 #include <algorithm>
 

@@ -1,10 +1,10 @@
-#include "compiler/quantize/equalize.h"
+#include "compiler/quantize/calibration/equalize.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "compiler/passes/passes.h"
-#include "compiler/quantize/channels.h"
+#include "compiler/quantize/calibration/channels.h"
 #include "compiler/quantize/filters.h"
 #include "compiler/quantize/probe.h"
 #include "compiler/quantize/slices.h"
@@ -39,21 +39,24 @@ struct ChannelRecord {
 using ChannelRecords = std::map<ValueId, std::vector<ChannelRecord>>;
 
 ChannelRecords watch_channels(const Graph& graph, const FreeChannels& channels,
-                              const std::set<ValueId>& watched, const Dataset& samples,
-                              const Options& options) {
+                              const std::set<ValueId>& watched, Bench& bench) {
   ChannelRecords records;
-  Probe probe(graph, watched, options.threads);
-  for_each_sample(samples, "channels", options.progress, [&](std::span<const Tensor> sample) {
-    for (const auto& [id, tensor] : probe.run(sample)) {
-      const std::span<const float> values = tensor.values<float>();
-      std::vector<ChannelRecord>& list = records[id];
-      list.resize(channels.tensors.at(id).factors.size());
-      for_each_element(tensor, channels.tensors.at(id).axis, [&](int64_t position, int64_t channel) {
-        list[channel].range.include(values[position]);
-        list[channel].nonzero_values += values[position] != 0 ? 1 : 0;
-      });
-    }
-  });
+  for (const ValueId id : watched) records[id].resize(channels.tensors.at(id).factors.size());
+  const std::vector<ValueId> ids(watched.begin(), watched.end());
+  Probe probe(graph, watched, bench.options().threads);
+  watch(bench, "channels", INT64_MAX, {&probe},
+        [&](const Sample& /*sample*/, std::span<const Tensors> results) {
+          bench.in_parallel(ids.size(), [&](size_t k, int /*lane*/) {
+            const Tensor& tensor = results[0].at(ids[k]);
+            const std::span<const float> values = tensor.values<float>();
+            std::vector<ChannelRecord>& list = records.at(ids[k]);
+            for_each_element(tensor, channels.tensors.at(ids[k]).axis,
+                             [&](int64_t position, int64_t channel) {
+                               list[channel].range.include(values[position]);
+                               list[channel].nonzero_values += values[position] != 0 ? 1 : 0;
+                             });
+          });
+        });
   return records;
 }
 
@@ -111,8 +114,7 @@ void note_importances(const Graph& graph, const FreeChannels& channels, std::vec
 
 }  // namespace
 
-void equalize(Graph& graph, const Graph& sized, const Plan& plan, const Dataset& samples,
-              const Options& options) {
+void equalize(Graph& graph, const Graph& sized, const Plan& plan, Bench& bench) {
   const FreeChannels channels = find_free_channels(graph, sized, plan);
   std::set<ValueId> watched;
   for (const auto& [id, activation] : plan.activations) {
@@ -121,7 +123,7 @@ void equalize(Graph& graph, const Graph& sized, const Plan& plan, const Dataset&
   if (watched.empty()) return;
 
   std::vector<Evidence> evidence(channels.factor_count);
-  note_fills(sized, plan, channels, watch_channels(sized, channels, watched, samples, options), evidence);
+  note_fills(sized, plan, channels, watch_channels(sized, channels, watched, bench), evidence);
   note_importances(graph, channels, evidence);
   Reals factors;
   for (const Evidence& known : evidence) factors.push_back(known.factor());

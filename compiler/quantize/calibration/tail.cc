@@ -1,4 +1,4 @@
-#include "compiler/quantize/tail.h"
+#include "compiler/quantize/calibration/tail.h"
 
 #include <algorithm>
 #include <cmath>
@@ -44,7 +44,7 @@ ValueId Tail::replay(Builder& build, ValueId input) const {
   return copies.at(result());
 }
 
-Range Tail::telling_part(const Graph& graph, const Range& seen, Fate fate) const {
+Range Tail::telling_part(const Graph& graph, const Range& seen, Fate fate, int bits) const {
   constexpr int64_t kPoints = 2048;
   std::vector<float> points;
   for (int64_t k = 0; k < kPoints; ++k) {
@@ -61,7 +61,7 @@ Range Tail::telling_part(const Graph& graph, const Range& seen, Fate fate) const
   const auto [least, greatest] = std::ranges::minmax(results);
   const double span = double{greatest} - least;
   double slack = 0;
-  if (fate == Fate::kRounded) slack = span / 255 / 32;  // a small part of a step
+  if (fate == Fate::kRounded) slack = span / ((1 << bits) - 1) / 32;  // a small part of a step
   if (fate == Fate::kPassedOn) slack = 1e-5 * std::min(span, 1.0);
   const auto flat_points = [&](auto begin, auto end) {
     return std::find_if(begin, end, [&](double value) { return std::abs(value - *begin) > slack; }) - begin;

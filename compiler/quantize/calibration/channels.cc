@@ -1,4 +1,4 @@
-#include "compiler/quantize/channels.h"
+#include "compiler/quantize/calibration/channels.h"
 
 #include <algorithm>
 #include <numeric>

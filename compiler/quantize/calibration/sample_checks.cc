@@ -1,11 +1,11 @@
-#include "compiler/quantize/sample_checks.h"
+#include "compiler/quantize/calibration/sample_checks.h"
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 
+#include "compiler/quantize/calibration/range.h"
 #include "compiler/quantize/probe.h"
-#include "compiler/quantize/range.h"
 
 namespace vtakit::quantize {
 namespace {

@@ -1,4 +1,4 @@
-#include "compiler/quantize/correlations.h"
+#include "compiler/quantize/calibration/correlations.h"
 
 #include <algorithm>
 #include <cmath>
