@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "compiler/vta/ir/print.h"
 #include "compiler/vta/lower/products.h"
 #include "hardware/isa/counters.h"
 #include "networks.h"
@@ -97,7 +98,8 @@ void add_random_epilogue(NetworkMaker& make, const Config& config, const Operand
   if (make.one_in(3)) stages.emplace_back(Clamp{range()});
   const bool is_leaky = make.one_in(5);
   if (is_leaky) stages.emplace_back(LeakyRelu{make.log_uniform(0.01, 2) * (make.one_in(5) ? -1 : 1)});
-  if (make.one_in(3)) {
+  const bool has_residual = make.one_in(3);
+  if (has_residual) {
     if (!is_leaky && make.one_in(2)) round_to(step * make.log_uniform(0.1, 4));
     // A much coarser residual cannot be fused within the contract.
     Activation shape = make.shape_of(y);
@@ -108,7 +110,7 @@ void add_random_epilogue(NetworkMaker& make, const Config& config, const Operand
     stages.emplace_back(Residual{addend});
   }
   if (make.one_in(4)) stages.emplace_back(Clamp{range()});
-  if (make.one_in(6)) round_to(step * (make.one_in(2) ? 1 : 0.5));
+  if (make.one_in(6)) round_to(step * (make.one_in(2) || has_residual ? 1 : 0.5));
   if (!config.extensions.lookup || !make.one_in(5)) {
     stages.emplace_back(Quantize{y.quantization, type});
   } else if (is_wide(make.pick_type())) {
@@ -183,7 +185,7 @@ void check_random_networks(bool mixes_widths) {
       add_random_epilogue(make, config, x);
       if (const auto reason = why_unsupported(config, make.network.activations, make.last())) {
         // Only a tiny buffer is a good reason.
-        EXPECT_THAT(reason->text, testing::HasSubstr("smallest tile"));
+        EXPECT_THAT(reason->text, testing::HasSubstr("smallest tile")) << to_string(make.network);
         supported = false;
       }
     }
