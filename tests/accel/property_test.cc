@@ -111,7 +111,7 @@ void add_random_epilogue(NetworkMaker& make, const Config& config, const Operand
   }
   if (make.one_in(4)) stages.emplace_back(Clamp{range()});
   if (make.one_in(6)) round_to(step * (make.one_in(2) || has_residual ? 1 : 0.5));
-  if (!config.extensions.lookup || !make.one_in(5)) {
+  if (!(config.extensions.lookup || config.extensions.interpolate) || !make.one_in(5)) {
     stages.emplace_back(Quantize{y.quantization, type});
   } else if (is_wide(make.pick_type())) {
     stages.insert(stages.end(), {Quantize{{step / 256}, kInt16}, wide_silu(make.log_uniform(3, 100)),

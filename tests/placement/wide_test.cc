@@ -2,6 +2,8 @@
 #include <set>
 
 #include "compiler/vta/ir/reference.h"
+#include "hardware/isa/counters.h"
+#include "hardware/isa/encoding.h"
 #include "outcome.h"
 #include "tests/testing/fixtures.h"
 
@@ -10,7 +12,13 @@ namespace {
 
 using testing::HasSubstr;
 
-std::vector<Config> every_preset() { return {classic_config(), extended_config()}; }
+std::vector<Config> every_preset() { return {classic_config(), extended_config(), modern_config()}; }
+
+std::vector<Config> configs_with_tables() {
+  Config interpolating = classic_config();
+  interpolating.extensions.interpolate = true;
+  return {extended_config(), modern_config(), interpolating};
+}
 
 // What the host does besides converting, packing and unpacking.
 std::vector<std::string> host_work(const Outcome& outcome) {
@@ -135,8 +143,7 @@ TEST(WideFunctions, KeepTheirBoundOverNarrowAndWideRanges) {
     for (const Widths& widths : kWidths) {
       for (const double reach : {4.0, 23.0, 300.0}) {
         const Net net = net_of(apply, widths, {1, 16, 8, 8}, -1.3 * reach, reach);
-        for (const Config& config : every_preset()) {
-          if (!config.extensions.lookup) continue;
+        for (const Config& config : configs_with_tables()) {
           SCOPED_TRACE(fmt::format("{} up to {}", trace_of(name, widths, config), reach));
           const Outcome outcome = run(net, config);
           EXPECT_THAT(host_work(outcome), testing::IsEmpty());
@@ -149,14 +156,35 @@ TEST(WideFunctions, KeepTheirBoundOverNarrowAndWideRanges) {
 }
 
 TEST(WideFunctions, JoinTheLayerBeforeThemAndMaySaturate) {
-  for (const Config& config : every_preset()) {
-    if (!config.extensions.lookup) continue;
+  for (const Config& config : configs_with_tables()) {
     Net net(1, DType::kInt16);
     const ValueId sums = net.quantized(net.conv(net.input({1, 16, 8, 8}), 32, 3));
     net.output(net.quantized(net.add("HardSwish", {sums}), 0.6));
     const Outcome outcome = run(net, config);
     EXPECT_EQ(outcome.row("HardSwish1").fused_into, "Conv1");
     EXPECT_LE(outcome.worst_steps(), steps(16));
+  }
+}
+
+// The ALU's steps for each block of the result.
+int64_t passes_of(const Outcome& outcome, const Config& config, int64_t blocks) {
+  const accel::Program& program = outcome.placement.program;
+  const accel::Launch& launch = program.launches.at(0);
+  const Encoding encoding(config);
+  const auto code =
+      std::span(program.image)
+          .subspan(launch.program_address, launch.instruction_count * encoding.instruction_bytes());
+  return count_work(config, encoding.decode_program(code)).alu_steps / blocks;
+}
+
+TEST(WideFunctions, TakeTwoPassesBesideTheRequantOnModern) {
+  for (const char* function : {"HardSwish", "Gelu", "Sigmoid"}) {
+    Net net;
+    const ValueId x = net.input({1, 16, 8, 8});
+    net.set_activations(DType::kInt16);
+    const ValueId sums = net.quantized(net.add("Conv", {x, net.weights({16, 16, 3, 3}, 0)}));
+    net.output(net.layer(function, {sums}));
+    EXPECT_EQ(passes_of(run(net, modern_config()), modern_config(), 6 * 6), 3) << function;
   }
 }
 

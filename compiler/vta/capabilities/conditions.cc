@@ -137,7 +137,8 @@ const Conditions kBounds{"The same bounds for all elements",
 const Conditions kOneSlope{"One slope for all elements",
                            [](const Constants& all, const Node& node) { slope_of(all, node); }};
 const Conditions kFunctionOfOneTensor{
-    "The `lookup` extension. They must be part of an element-wise function of one tensor, such as SiLU, "
+    "The `lookup` or `interpolate` extension. They must be part of an element-wise function of one tensor, "
+    "such as SiLU, "
     "which may "
     "use the element-wise operators above too, and quantise on the way.",
     nullptr, &Extensions::lookup};

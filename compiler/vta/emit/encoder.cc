@@ -213,7 +213,8 @@ class TileEncoder {
 
   void encode(const Store& store) {
     const Tile& sums = tile(store.sums);
-    last_store_ = stream_.store(sums.base, box_of(store.to, sums.whole(), Memory::kOut, config_.block_out()));
+    last_store_ = stream_.store(store.byte, sums.base,
+                                box_of(store.to, sums.whole(), Memory::kOut, config_.block_out()));
   }
 
   const TileProgram& program_;

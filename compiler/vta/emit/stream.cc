@@ -86,8 +86,8 @@ void StreamBuilder::fill_inputs(Span rows, int value) {
   }
 }
 
-int64_t StreamBuilder::store(int64_t sram_base, const Box& box) {
-  return transfer(Opcode::kStore, Memory::kOut, sram_base, Origin::kArena, box);
+int64_t StreamBuilder::store(Memory memory, int64_t sram_base, const Box& box) {
+  return transfer(Opcode::kStore, memory, sram_base, Origin::kArena, box);
 }
 
 void StreamBuilder::run(Instruction instruction, const std::vector<MicroOp>& micro_ops) {

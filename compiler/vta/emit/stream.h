@@ -54,7 +54,7 @@ class StreamBuilder {
   void load_constant(Memory memory, int64_t sram_base, std::span<const std::byte> content);
   void fill_inputs(Span rows, int value);
   // Returns the index of the last instruction.
-  int64_t store(int64_t sram_base, const Box& box);
+  int64_t store(Memory memory, int64_t sram_base, const Box& box);
 
   // A GEMM or ALU instruction, whose micro-op range is set here.
   void run(Instruction instruction, const std::vector<MicroOp>& micro_ops);

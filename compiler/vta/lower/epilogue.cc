@@ -82,7 +82,7 @@ class Planner {
     for (const Stage& stage : stages) std::visit([this](const auto& it) { add(it); }, stage);
     refuse_unless(open_.function == nullptr, "a table with a 16-bit index must be quantised again");
     emit_roundings();
-    if (is_wide(output_type_)) offset_for_low_plane();
+    if (is_wide(output_type_) && !extensions_.wide_store) offset_for_low_plane();
 
     plan_.passes.front().follows_products = true;
     plan_.passes.front().zero_point_multiples = gathering_.zero_point_multiples;

@@ -9,7 +9,8 @@ struct EpiloguePlan {
   Passes passes;
   // What kAddResidual adds: the array multiplies the residual by a whole number.
   std::optional<Term> residual;
-  // The sums end as the results plus this. For 16 bits, it makes their low byte that of the low plane.
+  // The sums end as the results plus this. Without wide stores, it makes a 16-bit result's low byte that of
+  // the low plane.
   int result_offset = 0;
 
   int scratch_tiles() const;

@@ -1,6 +1,7 @@
 #include "compiler/vta/lower/functions.h"
 
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include "compiler/vta/ir/contract.h"
@@ -10,10 +11,8 @@
 namespace vtakit::accel {
 namespace {
 
-constexpr int kEntries = 256;
-// A position among a table's segments has this many bits below the segment's number.
-constexpr int kPositionBits = 16;
-// It keeps the position of any 16-bit input within 32 bits.
+// An input's position among the segments is its distance from an origin, times a zoom. This limit keeps that
+// within 32 bits.
 constexpr int64_t kMaxZoom = 32000;
 // How far from straight a tail may be, in steps of 16 bits.
 constexpr double kTailDeviation = 3;
@@ -21,6 +20,12 @@ constexpr double kTailDeviation = 3;
 int32_t low_32_bits(double value) { return static_cast<int32_t>(std::llround(std::fmod(value, 0x1p32))); }
 
 int32_t saturated_16_bits(double value) { return low_32_bits(representable({}, kInt16).clamp(value)); }
+
+// An entry of INTERPOLATE's table.
+struct Piece {
+  int32_t value = 0;
+  int32_t slope = 0;
+};
 
 // Builds passes whose operands all lanes share.
 class Recipe {
@@ -38,6 +43,14 @@ class Recipe {
   Recipe& clamp(Span range) { return apply(AluOp::kMax, range.begin).apply(AluOp::kMin, range.end - 1); }
   Recipe& look_up(std::vector<int8_t> table) {
     return add({.operation = AluOp::kLookup, .table = std::move(table)});
+  }
+  Recipe& interpolate(const std::vector<Piece>& segments, int shift, Span results) {
+    Pass pass{.operation = AluOp::kInterpolate, .immediate = shift, .clamp = results};
+    for (const auto [value, slope] : segments) {
+      for (const int32_t byte : {value, value >> 8, slope, slope >> 8})
+        pass.table.push_back(static_cast<int8_t>(byte));
+    }
+    return add(std::move(pass));
   }
   Recipe& copy(WorkTile source) { return add(copy_pass(tile_, source)); }
   Recipe& combine(AluOp operation, WorkTile source) { return add(combine_pass(operation, tile_, source)); }
@@ -62,8 +75,58 @@ std::vector<int8_t> plane_of(const std::vector<int32_t>& values, IntType type, i
 
 // The inputs of segment `index`, where input x lies at the position (x - origin) * zoom.
 Span segment_inputs(int64_t origin, int64_t zoom, int64_t index) {
-  return {origin + ceil_div(index << kPositionBits, zoom),
-          origin + ceil_div((index + 1) << kPositionBits, zoom)};
+  return {origin + ceil_div(index << kSegmentBits, zoom),
+          origin + ceil_div((index + 1) << kSegmentBits, zoom)};
+}
+
+// The zoom that fits nearly as many segments as it can into the curved part, and ends one where that part
+// does. A kink there, as HardSwish has, then costs nothing.
+int64_t aligned_zoom(Span curved) {
+  constexpr int kInnerSegments = kSegments - 2;
+  const auto width = static_cast<double>(std::max<int64_t>(curved.size() - 1, 1));
+  std::pair<double, double> best{Range{}.max, 0};  // how many inputs it misses the end by, and the zoom
+  for (int count = kInnerSegments; count >= kInnerSegments * 3 / 4 && best.first > 1; --count) {
+    const double positions = std::ldexp(count, kSegmentBits);
+    const double zoom = std::min<double>(std::round(positions / width), kMaxZoom);
+    best = std::min(best, {std::abs(positions / zoom - width), zoom});
+  }
+  return static_cast<int64_t>(best.second);
+}
+
+// With INTERPOLATE, whose first and last segments run on as the tails. The result is `gain` times the curve.
+void add_interpolation(const Curve& curve, const Affine& gain, Span results, Recipe& recipe) {
+  constexpr int kMaxShift = 47;
+  const Span useful = unsaturated_part(curve);
+  const Span curved = curved_part(curve, useful, kTailDeviation);
+  const int64_t zoom = aligned_zoom(curved);
+  const double segment_width = std::ldexp(1, kSegmentBits) / static_cast<double>(zoom);
+  const int64_t origin = curved.begin - std::llround(segment_width);
+  const auto inputs_of = [&](int index) {
+    Span inputs = segment_inputs(origin, zoom, index);
+    if (index == 0) inputs.begin = useful.begin;
+    if (index == kSegments - 1) inputs.end = useful.end;
+    if (!inputs.within(useful).empty()) return inputs.within(useful);
+    // The results are saturated here, as at the nearer end.
+    return index == 0 ? Span{useful.begin, useful.begin + 1} : Span{useful.end - 1, useful.end};
+  };
+
+  const double per_position = gain.scale / static_cast<double>(zoom);
+  double steepest = 0;
+  for (int index = 0; index < kSegments; ++index)
+    steepest = std::max(steepest, std::abs(curve.slope_over(inputs_of(index))) * per_position);
+  int shift = kMaxShift;
+  while (shift > 0 && std::ldexp(steepest, shift) > kInt16.max()) --shift;
+
+  std::vector<Piece> pieces(kSegments);
+  for (int index = 0; index < kSegments; ++index) {
+    Piece& piece = pieces[index];
+    piece.slope = saturated_16_bits(std::ldexp(curve.slope_over(inputs_of(index)) * per_position, shift));
+    const double slope = std::ldexp(piece.slope, -shift) / per_position;
+    const Range heights = curve.above(slope, inputs_of(index));
+    const double start = static_cast<double>(origin) + index * segment_width;
+    piece.value = saturated_16_bits(gain(std::midpoint(heights.min, heights.max) + slope * start));
+  }
+  recipe.apply(AluOp::kAdd, -origin).apply(AluOp::kMul, zoom).interpolate(pieces, shift, results);
 }
 
 // With LOOKUP alone. Three tables give each segment's middle value, in two bytes, and its slope. The tails
@@ -76,19 +139,19 @@ void add_byte_tables(const Curve& curve, Recipe& recipe) {
   constexpr int kMiddleBits = kFineBits + 1;
   const Span useful = unsaturated_part(curve);
   const Span curved = curved_part(curve, useful, kTailDeviation);
-  const int64_t last_position = (int64_t{kEntries} << kPositionBits) - 1;
+  const int64_t last_position = (int64_t{kSegments} << kSegmentBits) - 1;
   const int64_t zoom = std::min(last_position / std::max<int64_t>(curved.size() - 1, 1), kMaxZoom);
-  const double segment_width = std::ldexp(1, kPositionBits) / static_cast<double>(zoom);
+  const double segment_width = std::ldexp(1, kSegmentBits) / static_cast<double>(zoom);
   const auto inputs_of = [&](int index) { return segment_inputs(curved.begin, zoom, index).within(curved); };
 
   double steepest = 0;
-  for (int index = 0; index < kEntries; ++index)
+  for (int index = 0; index < kSegments; ++index)
     steepest = std::max(steepest, std::abs(curve.slope_over(inputs_of(index))));
   const double unit_slope = std::ldexp(1, kOffsetBits - kFineBits) / segment_width;
   const double slope_factor = std::max(std::ceil(steepest / unit_slope / kInt8.max()), 1.0);
-  std::vector<int32_t> middles(kEntries);
-  std::vector<int8_t> slopes(kEntries);
-  for (int index = 0; index < kEntries && !inputs_of(index).empty(); ++index) {
+  std::vector<int32_t> middles(kSegments);
+  std::vector<int8_t> slopes(kSegments);
+  for (int index = 0; index < kSegments && !inputs_of(index).empty(); ++index) {
     slopes[index] =
         static_cast<int8_t>(std::lround(curve.slope_over(inputs_of(index)) / unit_slope / slope_factor));
     const double slope = slopes[index] * slope_factor * unit_slope;
@@ -109,7 +172,7 @@ void add_byte_tables(const Curve& curve, Recipe& recipe) {
 
   constexpr WorkTile kPosition = kSecondScratch;
   const auto read = [&](std::vector<int8_t> table) -> Recipe& {
-    return recipe.on(kScratch).copy(kPosition).apply(AluOp::kShr, kPositionBits).look_up(std::move(table));
+    return recipe.on(kScratch).copy(kPosition).apply(AluOp::kShr, kSegmentBits).look_up(std::move(table));
   };
   const auto add_scratch = [&] { recipe.on(kSums).combine(AluOp::kAdd, kScratch); };
   if (useful != curve.inputs) recipe.on(kSums).clamp(useful);
@@ -125,7 +188,7 @@ void add_byte_tables(const Curve& curve, Recipe& recipe) {
   }
   read(std::move(slopes));
   // The position's low bits, as a signed distance from its segment's middle.
-  recipe.on(kPosition).apply(AluOp::kAdd, -(1 << (kPositionBits - 1))).shift_left(32 - kPositionBits);
+  recipe.on(kPosition).apply(AluOp::kAdd, -(1 << (kSegmentBits - 1))).shift_left(32 - kSegmentBits);
   recipe.apply(AluOp::kShr, 32 - kOffsetBits);
   recipe.on(kScratch).combine(AluOp::kMul, kPosition).apply(AluOp::kMul, slope_factor);
   add_scratch();
@@ -167,16 +230,26 @@ double worst_error(const Passes& passes, const Curve& curve) {
   return worst;
 }
 
+void require_tables(const Extensions& extensions) {
+  if (!extensions.lookup && !extensions.interpolate) throw Refusal{lacks_extension("lookup")};
+}
+
 }  // namespace
 
 Passes look_up(const Extensions& extensions, const Lookup& lookup, size_t lanes) {
-  if (!extensions.lookup) throw Refusal{lacks_extension("lookup")};
+  require_tables(extensions);
   refuse_unless(has_planes(lookup.type), "a table cannot hold {}", to_string(lookup.type));
-  // The hardware indexes by the low byte, so the negative inputs come last.
+  Recipe recipe(lanes);
+  if (extensions.interpolate && (is_wide(lookup.type) || !extensions.lookup)) {
+    std::vector<Piece> pieces;
+    for (const int32_t entry : lookup.entries) pieces.push_back({entry});
+    recipe.apply(AluOp::kAdd, -kInt8.min()).shift_left(kSegmentBits);
+    return recipe.interpolate(pieces, 0, {lookup.type.min(), lookup.type.max() + 1}).passes;
+  }
+
+  // LOOKUP indexes by the low byte, so the negative inputs come last.
   std::vector<int32_t> entries = lookup.entries;
   std::ranges::rotate(entries, entries.begin() - kInt8.min());
-
-  Recipe recipe(lanes);
   if (!is_wide(lookup.type)) return recipe.look_up(plane_of(entries, kInt8, kLowPlane)).passes;
   recipe.on(kScratch).copy(kSums).look_up(plane_of(entries, kInt16, kLowPlane));
   recipe.on(kSums).look_up(plane_of(entries, kInt16, kHighPlane)).shift_left(kPlaneBits);
@@ -184,7 +257,7 @@ Passes look_up(const Extensions& extensions, const Lookup& lookup, size_t lanes)
 }
 
 Passes approximate(const Extensions& extensions, const Curve& curve, IntType type, size_t lanes) {
-  if (!extensions.lookup) throw Refusal{lacks_extension("lookup")};
+  require_tables(extensions);
   // Tables hold 16 bits, so results are centred in those, and 8-bit ones get a byte of fraction.
   const int spare_bits = kInt16.bits - type.bits;
   const bool is_centred = curve.results.clamped(representable({}, type)) == curve.results;
@@ -192,20 +265,42 @@ Passes approximate(const Extensions& extensions, const Curve& curve, IntType typ
   const Affine to_table{std::ldexp(1, spare_bits), -std::ldexp(centre, spare_bits)};
   Curve scaled{curve.inputs, curve.values, to_table(curve.results)};
   for (double& value : scaled.values) value = to_table(value);
-  const Span results{std::llround(curve.results.min), std::llround(curve.results.max) + 1};
 
-  Recipe recipe(lanes);
-  add_byte_tables(scaled, recipe);
-  const int fraction_bits = kFineBits + spare_bits;
-  recipe.apply(AluOp::kAdd, std::ldexp(centre + 0.5, fraction_bits))
-      .apply(AluOp::kShr, fraction_bits)
-      .clamp(results);
+  const auto by_interpolation = [&](int fraction_bits) {
+    // A right shift rounds down, so the table adds nearly a half. A left one needs its clamp rounded inwards.
+    const double unit = std::ldexp(1, fraction_bits);
+    const double below_one = std::max(unit - 1, 0.0);
+    const Span results{std::llround(std::ceil((curve.results.min - centre) * unit)),
+                       std::llround(std::floor((curve.results.max - centre) * unit + below_one)) + 1};
+    Recipe recipe(lanes);
+    add_interpolation(scaled, {unit / to_table.scale, below_one / 2}, results, recipe);
+    if (fraction_bits != 0) recipe.apply(AluOp::kShr, fraction_bits);
+    if (centre != 0) recipe.apply(AluOp::kAdd, centre);
+    return std::move(recipe.passes);
+  };
+  const auto by_byte_tables = [&] {
+    const int fraction_bits = kFineBits + spare_bits;
+    Recipe recipe(lanes);
+    add_byte_tables(scaled, recipe);
+    recipe.apply(AluOp::kAdd, std::ldexp(centre + 0.5, fraction_bits)).apply(AluOp::kShr, fraction_bits);
+    return recipe.clamp({std::llround(curve.results.min), std::llround(curve.results.max) + 1}).passes;
+  };
 
-  const double error = worst_error(recipe.passes, curve);
-  refuse_unless(error <= error_bound(type),
-                "its function curves too much for {} straight pieces, which would be {:.3g} steps off",
-                kEntries, error);
-  return std::move(recipe.passes);
+  // The cheapest first. One bit of fraction less leaves room for values that the clamp cuts off.
+  std::vector<std::function<Passes()>> ways;
+  if (extensions.interpolate) {
+    for (const int bits : {spare_bits, spare_bits - 1})
+      ways.emplace_back([&, bits] { return by_interpolation(bits); });
+  }
+  if (extensions.lookup) ways.emplace_back(by_byte_tables);
+  double least_error = Range{}.max;
+  for (const auto& way : ways) {
+    Passes passes = way();
+    least_error = std::min(least_error, worst_error(passes, curve));
+    if (least_error <= error_bound(type)) return passes;
+  }
+  refuse("its function curves too much for {} straight pieces, which would be {:.3g} steps off", kSegments,
+         least_error);
 }
 
 }  // namespace vtakit::accel

@@ -250,7 +250,8 @@ bool Matcher::match_table(int index, bool only_after_table) {
   const bool is_of_bytes = is_8_bit(graph_.type(chain->input).dtype) && is_8_bit(graph_.type(output).dtype);
   if (only_after_table && !(is_of_bytes && std::ranges::any_of(plan_.layers, is_table_before))) return false;
 
-  if (const auto reason = why_not(kFunctionOfOneTensor, config_.extensions)) {
+  if (const auto reason = why_not(kFunctionOfOneTensor, config_.extensions);
+      reason && !config_.extensions.interpolate) {
     set_reason(chain->nodes, *reason);
     throw Refusal{*reason};
   }

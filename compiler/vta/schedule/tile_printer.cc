@@ -96,7 +96,8 @@ class OpPrinter {
   }
 
   std::string operator()(const Store& store) const {
-    return fmt::format("{} = store {}", tensor_text(store.to), name(store.sums));
+    return fmt::format("{} = store {}{}", tensor_text(store.to), name(store.sums),
+                       store.byte == Memory::kOut ? "" : fmt::format(" as {}", name_of(store.byte)));
   }
 
  private:

@@ -142,10 +142,11 @@ struct Alu {
   std::optional<Span> clamp;  // the results' range, for an operation that heeds SET CLAMP
 };
 
-// Stores the low byte of each sum.
+// Stores one byte of each sum.
 struct Store {
   TileId sums = 0;
   TensorSlice to;
+  Memory byte = Memory::kOut;  // OUT_LOW and OUT_HIGH give the planes of a 16-bit result
 };
 
 using TileOp = std::variant<LoadInputs, LoadWeights, LoadParameters, LoadTable, Clear, Gemm, Alu, Store>;

@@ -207,6 +207,10 @@ class TileVerifier {
     const TileState& state = read(store.sums, Tile::Kind::kSums, sums.whole());
     expect(to.id == program_.output && to.shape == program_.output_shape, "that is not the layer's output");
     check_slice(to, sums, output_blocks_);
+    const Memory plane = to.plane == kHighPlane ? Memory::kOutHigh : Memory::kOutLow;
+    expect(store.byte == Memory::kOut ||
+               (config_.extensions.wide_store && is_wide(to.shape.type) && store.byte == plane),
+           "it cannot store that byte there");
     expect(to.rows.inside(size.y).size() == to.rows.count &&
                to.columns.inside(size.x).size() == to.columns.count,
            "it reaches outside the tensor");

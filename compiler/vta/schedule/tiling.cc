@@ -125,21 +125,29 @@ class Tiler {
             output_slice(phase.columns, tile.pixels.columns), tile.blocks}});
   }
 
-  // The high plane is shifted down in place, which has to wait for the low plane's STORE. With a second slot,
-  // the next tile's products fill that wait.
-  void store(const Store& low) {
+  void store(Store low) {
+    if (!is_wide(plan_.stencil.output.type)) return add(low);
+    Store high = low;
+    high.to.plane = kHighPlane;
+    if (workload_.config().extensions.wide_store) {
+      low.byte = Memory::kOutLow;
+      high.byte = Memory::kOutHigh;
+      add(low);
+      return add(high);
+    }
     add(low);
-    if (is_wide(plan_.stencil.output.type)) awaiting_high_plane_ = low;
+    awaiting_high_plane_ = high;
     if (schedule_.sum_slots == 1) store_high_plane();
   }
 
+  // The high plane is shifted down in place, which has to wait for the low plane's STORE. With a second slot,
+  // the next tile's products fill that wait.
   void store_high_plane() {
     if (!awaiting_high_plane_) return;
-    Store high = *std::exchange(awaiting_high_plane_, std::nullopt);
+    const Store high = *std::exchange(awaiting_high_plane_, std::nullopt);
     const Rectangle whole = program_.tiles[high.sums].whole();
     add(Alu{AluOp::kAdd, high.sums, whole, Alu::Immediate{}, -plan_.epilogue.result_offset});
     add(Alu{AluOp::kShr, high.sums, whole, Alu::Immediate{}, kPlaneBits});
-    high.to.plane = kHighPlane;
     add(high);
   }
 
