@@ -95,13 +95,16 @@ class Session::Executor {
   std::mutex worst_error_mutex_;
 };
 
-Session::Session(const runtime::Module& module, RunOptions options)
-    : options_(std::move(options)), predicted_(module) {
-  const std::string_view compiled_for = runtime::mismatch(module, options_.device);
+void require_compiled_for(const runtime::Module& module, const std::string& device) {
+  const std::string_view compiled_for = runtime::mismatch(module, device);
   require(compiled_for.empty(),
           "the module was compiled {}; for the device {}, give the ONNX model, or in Python compile it with "
           "accelerator=False and fallback=\"{}\"",
-          compiled_for, options_.device, options_.device);
+          compiled_for, device, device);
+}
+
+Session::Session(const runtime::Module& module, RunOptions options)
+    : options_(std::move(options)), predicted_(module) {
   require(options_.threads >= 1, "threads takes a whole number from 1 up, not {}", options_.threads);
   require(
       !options_.verify || !remote::is_address(options_.device),

@@ -34,6 +34,9 @@ struct RunResult {
   std::optional<Evaluation> evaluation;
 };
 
+// For a module that was not compiled for this very run: fails if the device cpu or cuda cannot run all of it.
+void require_compiled_for(const runtime::Module& module, const std::string& device);
+
 // Its first run opens the device, which stays open for the later ones. One thread at a time may use it, and
 // the module must outlive it.
 class Session {

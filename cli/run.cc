@@ -69,6 +69,7 @@ struct Job {
 Job prepare(const RunArguments& options) {
   if (api::is_module_file(options.model)) {
     runtime::Module module = load_module(options.model, options.compile, /*has_inputs=*/true);
+    with_context(options.model, [&] { api::require_compiled_for(module, options.device); });
     RunInputs inputs = read_inputs(module, module.inputs, options);
     return {std::move(module), std::move(inputs)};
   }

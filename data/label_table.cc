@@ -51,6 +51,7 @@ void rejoin_file_name(std::vector<std::string>& cells) {
 struct LabelTable {
   std::vector<std::string> header;
   std::vector<CsvRow> rows;
+  std::string passed_over;  // The last row before them, for messages.
 
   explicit LabelTable(std::string_view text) {
     CsvTable csv = parse_csv(text);
@@ -60,9 +61,11 @@ struct LabelTable {
       const auto heads_labels = [](const std::string& cell) { return is_among(cell, kLabelHeadings); };
       if (!rows.empty() || std::ranges::any_of(row.cells, is_data)) {
         rows.push_back(std::move(row));
-      } else if (std::ranges::any_of(row.cells, heads_labels) || std::ranges::none_of(header, heads_labels)) {
-        header = std::move(row.cells);
+        continue;
       }
+      passed_over = fmt::format(", since line {} ('{:.40}') has no number", row.line, row.cells[0]);
+      if (std::ranges::any_of(row.cells, heads_labels) || std::ranges::none_of(header, heads_labels))
+        header = std::move(row.cells);
     }
     require(!rows.empty(), "it holds no class numbers; give each sample's class by its number, from 0");
     size_t width = 0;
@@ -252,7 +255,7 @@ std::vector<int64_t> labels_by_order(const LabelTable& table, const LabelTarget&
     }
     for (const CsvRow& row : table.rows) labels.push_back(class_in(row, columns, target));
   }
-  with_context(fmt::format("lines {} to {}", table.rows[0].line, table.rows.back().line),
+  with_context(fmt::format("lines {} to {}{}", table.rows[0].line, table.rows.back().line, table.passed_over),
                [&] { require_label_count(std::ssize(labels), target); });
   return labels;
 }

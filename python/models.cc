@@ -194,6 +194,10 @@ void bind_compiler(nb::module_& module) {
             return read_inputs(self.module, sources, images);
           },
           nb::arg("sources"), nb::arg("images").none(), Unlocked())
+      .def("require_compiled_for",
+           [](const Compiled& self, const std::string& device) {
+             api::require_compiled_for(self.module, device);
+           })
       .def("report", [](const Compiled& self) { return to_text(to_json(self.report())); })
       .def("text", [](const Compiled& self) { return to_string(self.report()); });
 

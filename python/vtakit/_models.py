@@ -40,7 +40,7 @@ class Model:
                 "or give a graph of OneFlow's to vtakit.from_oneflow"
             )
         # What it was read from, which nothing that is made of it may be saved over.
-        self._files: list[StrPath] = source._files if isinstance(source, Model) else self._native.files()
+        self._files: list[StrPath] = [*(source._files if isinstance(source, Model) else self._native.files())]
 
     @property
     def inputs(self) -> list[Port]:

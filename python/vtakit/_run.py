@@ -95,6 +95,7 @@ class Module:
 
     def session(self, *, device: str = "sim", verify: bool = False, threads: int | None = None) -> Session:
         """For many runs, which then program the board and load the code and the weights only once."""
+        self._native.require_compiled_for(device)
         return Session(self._native, device, verify, threads)
 
     def __str__(self) -> str:

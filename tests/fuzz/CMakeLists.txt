@@ -4,7 +4,7 @@ find_package(ZLIB REQUIRED)
 
 vtakit_library(fuzz_targets
   PUBLIC vtakit::random vtakit::testing
-  PRIVATE vtakit::behavioural vtakit::boards vtakit::oneflow vtakit::ops vtakit::passes vtakit::partition
+  PRIVATE vtakit::behavioural vtakit::boards vtakit::frontend vtakit::oneflow vtakit::ops vtakit::passes vtakit::partition
           vtakit::kernel_schedule vtakit::runtime onnx ZLIB::ZLIB)
 
 # The rest of explore/ would bring in LLVM, which takes long to build under the sanitizers.

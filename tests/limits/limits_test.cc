@@ -251,7 +251,8 @@ TEST_F(Limits, AnArchiveIsRefusedByItsDirectory) {
   entry[27] = '\xc0';
   entry[28] = 5;
   std::string end = "PK\5\6" + std::string(18, 0);
-  end[10] = 2;
+  end[8] = end[10] = 2;
+  end[12] = static_cast<char>(2 * entry.size());
   end[16] = 32;
   const std::string archive = "PK\3\4" + std::string(28, 0) + entry + entry + end;
   EXPECT_THAT(refusal({"run", saved("model.onnx", relu_), "--input", saved("x.npz", archive)}),

@@ -96,6 +96,7 @@ def test_pins_and_devices_are_heeded(quantized):
     layers = vtakit.compile(quantized, pins={"first": "cpu"}).report["layers"]
     assert [layer["device"] for layer in layers if layer["macs"]] == ["cpu", "vta", "vta"]
     assert vtakit.run(quantized, X, device="cpu").report["launches"] == 0
+    assert vtakit.run(identity([1]), X[0, 0, 0, :1], device="cuda").outputs == [X[0, 0, 0, :1]]
     with pytest.raises(vtakit.Error, match="accelerator=False"):
         vtakit.compile(quantized).run(X, device="cpu")
 

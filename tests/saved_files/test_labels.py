@@ -77,6 +77,7 @@ def test_a_table_in_any_form_gives_the_same_labels(classifier, form):
     [
         ("", "empty"),
         ("2\n0\n1\n", "3 labels do not match the 4 samples"),
+        ("label\nn/a\n0\n1\n2\n", "line 2 ('n/a') has no number"),
         ("2\n0\nn/a\n1\n2\n", "line 3 has 'n/a'"),
         ("2\n0\n1.5\n2\n", "line 3 is 1.5"),
         ("2\n0\n-1\n2\n", "line 3 is -1"),
