@@ -79,7 +79,7 @@ class Session::Executor {
     if (!verifier_) return;
     const accel::WorstErrors errors =
         verifier_->check_launch(launch.index, launch.window_before, launch.window_after, launch.samples);
-    const std::lock_guard lock(worst_error_mutex_);
+    const std::scoped_lock lock(worst_error_mutex_);
     worst_errors_ = worst_errors_.with(errors);
   }
 

@@ -26,7 +26,7 @@ struct Loop {
 };
 
 Loop run_widest_loop() {
-#if defined(__x86_64__)
+#ifdef __x86_64__
   if (__builtin_cpu_supports("avx512bw")) {
     RUN_ROUNDS("vpmaddwd %%zmm13, %%zmm14, %%zmm12\n vpaddd %%zmm12, %%zmm\\sum, %%zmm\\sum", X86_REGISTERS)
     asm volatile("vzeroupper");

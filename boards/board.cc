@@ -214,9 +214,9 @@ Board board_of_base(const std::string& base, const std::filesystem::path& folder
 bool leans_on_classic(const Json& json) {
   const Json every_key = config_to_json(classic_config());
   const auto entries = every_key.items();
-  return value_of_key(json, "BASE").is_null() &&
-         std::any_of(entries.begin(), entries.end(),
-                     [&](const auto& entry) { return value_of_key(json, entry.key()).is_null(); });
+  return value_of_key(json, "BASE").is_null() && std::ranges::any_of(entries, [&](const auto& entry) {
+           return value_of_key(json, entry.key()).is_null();
+         });
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ void require_plain(std::string_view key, const std::string& text, std::string_vi
   const auto is_plain = [&](unsigned char c) {
     return std::isalnum(c) != 0 || punctuation.find(static_cast<char>(c)) != std::string_view::npos;
   };
-  require(std::ranges::all_of(text, is_plain), "\"{}\" is \"{}\"; it may hold only letters, digits and {}",
+  require(std::ranges::all_of(text, is_plain), R"("{}" is "{}"; it may hold only letters, digits and {})",
           key, text, punctuation);
 }
 
@@ -38,7 +38,7 @@ void check_addresses(const Board& board, const Family& family) {
           kPageBytes, family.first_register_address, family.last_register_address);
   const MemoryPort& port = board.port;
   require(family.address_bits == 64 || port.reach_bytes <= (int64_t{1} << 32) - port.address_offset,
-          "\"reach_bytes\" ({:#x}) from \"address_offset\" ({:#x}) goes past the port's 32 address bits",
+          R"("reach_bytes" ({:#x}) from "address_offset" ({:#x}) goes past the port's 32 address bits)",
           port.reach_bytes, port.address_offset);
 }
 
@@ -106,7 +106,7 @@ void check_connections(const Board& board) {
 
   const Family& family = family_of(board);
   require(std::ranges::count(family.ports, board.port.name) > 0,
-          "the port's \"name\" is \"{}\"; in this family a project can use {}", board.port.name,
+          R"(the port's "name" is "{}"; in this family a project can use {})", board.port.name,
           join(family.ports, ", "));
   check_addresses(board, family);
   if (board.family != BoardFamily::kCycloneV) return;

@@ -70,7 +70,7 @@ void require_known_command(std::span<const Command> commands, const std::string&
 Paths named_paths(const Flag& flag) {
   Words values;
   if (auto* const* list = std::get_if<Words*>(&flag.target)) values = **list;
-  if (auto* const* text = std::get_if<std::string*>(&flag.target); text && !(*text)->empty())
+  if (auto* const* text = std::get_if<std::string*>(&flag.target); text != nullptr && !(*text)->empty())
     values = {**text};
   Paths paths;
   for (const std::string& value : values) {
@@ -88,7 +88,7 @@ Paths existing_files_of(const Flag& flag) {
     if (std::filesystem::is_regular_file(path, ignored)) files.push_back(path);
     try {
       if (flag.files) std::ranges::copy(flag.files(path), std::back_inserter(files));
-    } catch (const Error&) {
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
       // An input that cannot be read ends the command, with this very error, before anything is written.
     }
   }

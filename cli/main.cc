@@ -1,5 +1,6 @@
 // The vtakit program: picks a command, and turns its outcome into a message and an exit status.
 #include <cerrno>
+#include <cstdint>
 #include <cstdio>
 #include <cstring>
 #include <new>
@@ -11,7 +12,7 @@
 namespace vtakit::cli {
 namespace {
 
-enum ExitStatus { kDone = 0, kFailed = 1, kWrongUsage = 2 };
+enum ExitStatus : uint8_t { kDone = 0, kFailed = 1, kWrongUsage = 2 };
 
 void dispatch(int argc, const char* const* argv) {
   const std::vector<Command> commands{

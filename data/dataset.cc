@@ -1,6 +1,7 @@
 #include "data/dataset.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/pipeline/specialize.h"
 #include "runtime/module/samples.h"
@@ -55,15 +56,14 @@ std::vector<DataPart> parts_of(std::span<const Port> ports, size_t input, const 
 }  // namespace
 
 Dataset::Dataset(std::span<const Port> ports, std::span<const DataSource> sources,
-                 const Preprocessing& preprocessing)
-    : preprocessing_(preprocessing) {
+                 Preprocessing preprocessing)
+    : preprocessing_(std::move(preprocessing)) {
   open(ports, sources);
   count_samples();
 }
 
-Dataset::Dataset(const ParsedModel& model, std::span<const DataSource> sources,
-                 const Preprocessing& preprocessing)
-    : preprocessing_(preprocessing) {
+Dataset::Dataset(const ParsedModel& model, std::span<const DataSource> sources, Preprocessing preprocessing)
+    : preprocessing_(std::move(preprocessing)) {
   // Asking the model takes the sizes of the other axes, which only the data has.
   std::vector<Port> ports = input_ports(model);
   open(ports, sources);

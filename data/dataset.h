@@ -24,10 +24,9 @@ class Dataset {
   // The sources of one input follow one another. An input of one sample is shared by all those of the others.
   // Fails if there is no sample, or if an array does not fit its port.
   Dataset(std::span<const runtime::Port> ports, std::span<const DataSource> sources,
-          const Preprocessing& preprocessing = {});
+          Preprocessing preprocessing = {});
   // Where the rows along the model's symbolic first axis interact, each array is one sample, whole.
-  Dataset(const ParsedModel& model, std::span<const DataSource> sources,
-          const Preprocessing& preprocessing = {});
+  Dataset(const ParsedModel& model, std::span<const DataSource> sources, Preprocessing preprocessing = {});
 
   int64_t size() const { return size_; }
   // A tensor for each port, of the shape that it has in the first sample.

@@ -64,7 +64,7 @@ double for_channel(const std::vector<double>& values, int channel, int channels,
 template <typename Value>
 void normalise_middle(const Tensor& pixels, const ImageLayout& layout, const Preprocessing& preprocessing,
                       std::span<float> target) {
-  constexpr double kLevelsInOne = std::numeric_limits<Value>::max() / 255;
+  constexpr double kLevelsInOne = std::numeric_limits<Value>::max() / 255.0;
   const std::span<const Value> values = pixels.values<Value>();
   const auto [height, width] = layout.size;
   const int64_t top = (pixels.shape()[0] - height) / 2;

@@ -34,7 +34,7 @@ class Sweep {
   }
 
   Results run() && {
-    const double full_limit = static_cast<double>(options_.budget.value_or(kLargestFullSweep));
+    const auto full_limit = static_cast<double>(options_.budget.value_or(kLargestFullSweep));
     space_.size() <= full_limit ? measure_all() : search(options_.budget.value_or(kDefaultBudget));
     std::ranges::sort(results_.points, {}, &Point::coordinates);
     mark_pareto(results_);
@@ -139,7 +139,7 @@ class Sweep {
     std::mutex mutex;
     workers_(missing, [&](size_t job, const Measurement& measurement) {
       const std::string key = key_of(missing.at(job));
-      const std::lock_guard lock(mutex);
+      const std::scoped_lock lock(mutex);
       journal_->add(key, measurement);
       advance(1);
     });

@@ -71,7 +71,7 @@ class SharedSession {
   }
 
   Outcome run(const RunInputs& inputs, const Labels& labels) {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     api::RunResult result = session_.run(inputs, labels.source);
     result.report.compile_seconds = compile_seconds_;
     Outcome outcome{std::move(result.outputs), to_text(to_json(result.report)), to_string(result.report)};
@@ -80,7 +80,7 @@ class SharedSession {
   }
 
   void close() {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     session_.close();
   }
 

@@ -99,7 +99,7 @@ int64_t normalise(std::vector<ArenaBlock>& blocks, int64_t alignment_bytes) {
   std::vector<int64_t> steps;
   for (const ArenaBlock& block : blocks) steps.insert(steps.end(), {block.first_use, block.last_use});
   std::ranges::sort(steps);
-  steps.erase(std::unique(steps.begin(), steps.end()), steps.end());
+  steps.erase(std::ranges::unique(steps).begin(), steps.end());
   const auto rank_of = [&](int64_t step) { return std::ranges::lower_bound(steps, step) - steps.begin(); };
   for (ArenaBlock& block : blocks) {
     block = {round_up(block.size_bytes, alignment_bytes), rank_of(block.first_use), rank_of(block.last_use)};

@@ -46,7 +46,9 @@ int64_t Attributes::integer(std::string_view name, int64_t fallback) const {
   return has(name) ? integer(name) : fallback;
 }
 
-bool Attributes::flag(std::string_view name, bool fallback) const { return integer(name, fallback) != 0; }
+bool Attributes::flag(std::string_view name, bool fallback) const {
+  return integer(name, static_cast<int64_t>(fallback)) != 0;
+}
 
 double Attributes::real(std::string_view name, double fallback) const {
   return has(name) ? get<double>(sorted_, name, "a float") : fallback;

@@ -9,6 +9,7 @@
 // function and its kernel, and a check is made at compile time if it can be and at run time if not.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -74,7 +75,7 @@ struct Mention {
 
 class Definition {
  public:
-  enum class Goal { kTypes, kShapeFunction, kKernel };
+  enum class Goal : uint8_t { kTypes, kShapeFunction, kKernel };
 
   // Runs the definition of the node's operator.
   Definition(const Graph& graph, const Node& node, Goal goal);

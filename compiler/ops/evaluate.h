@@ -1,6 +1,7 @@
 // Runs nodes and graphs on the kernel interpreter: slowly, but with no code generator.
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "compiler/graph/graph.h"
@@ -10,7 +11,7 @@ namespace vtakit::ops {
 // The graph's outputs for these inputs.
 std::vector<Tensor> evaluate(const Graph& graph, const std::vector<Tensor>& inputs);
 
-enum class Folding {
+enum class Folding : uint8_t {
   // Placement recognises quantised weights by their DequantizeLinear, so that stays.
   kKeepDequantize,
   kEverything,

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "compiler/passes/passes.h"
 
@@ -10,13 +11,13 @@ void remove_dead_code(Graph& graph) {
   for (const ValueId id : graph.outputs) live[id] = true;
 
   std::vector<Node> kept;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (std::ranges::none_of(node->outputs, is_live)) continue;
-    for (const ValueId id : node->inputs) {
+  for (Node& node : std::views::reverse(graph.nodes)) {
+    if (std::ranges::none_of(node.outputs, is_live)) continue;
+    for (const ValueId id : node.inputs) {
       if (id != kNoValue) live[id] = true;
     }
-    for (Graph& subgraph : node->subgraphs) remove_dead_code(subgraph);
-    kept.push_back(std::move(*node));
+    for (Graph& subgraph : node.subgraphs) remove_dead_code(subgraph);
+    kept.push_back(std::move(node));
   }
   std::ranges::reverse(kept);
   graph.nodes = std::move(kept);

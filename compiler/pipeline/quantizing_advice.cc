@@ -14,7 +14,8 @@ bool is_quantizable_product(const Graph& graph, const Node& node) {
     return false;
   const TensorType& type = graph.type(node.outputs[0]);
   return is_float(type.dtype) && type.dtype != DType::kFloat64 && type.is_static() &&
-         element_count(type.shape) > 0 && !(graph.constant(node.inputs[0]) && graph.constant(node.inputs[1]));
+         element_count(type.shape) > 0 &&
+         (graph.constant(node.inputs[0]) == nullptr || graph.constant(node.inputs[1]) == nullptr);
 }
 
 }  // namespace

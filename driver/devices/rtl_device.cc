@@ -14,7 +14,7 @@ namespace vtakit {
 namespace {
 
 // Just short of 8 GiB, so that addresses need their high word, and soon carry into it.
-constexpr uint64_t kFirstBusAddress = (uint64_t{1} << 33) - 3 * kPageBytes;
+constexpr uint64_t kFirstBusAddress = (uint64_t{1} << 33) - uint64_t{3} * kPageBytes;
 
 // The simulated DRAM is the host's own memory.
 class BenchBuffer : public BusBuffer {

@@ -52,7 +52,7 @@ Accelerator& the_accelerator() {
 template <typename Body>
 bool guarded(const char* function, const Body& body) noexcept {
   try {
-    const std::lock_guard lock(accelerator_mutex);
+    const std::scoped_lock lock(accelerator_mutex);
     body(the_accelerator());
     return true;
   } catch (const std::exception& error) {

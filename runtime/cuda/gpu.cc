@@ -59,6 +59,7 @@ void Gpu::load_code() {
   std::array<char, 4096> log{};
   std::array options{cuda::kJitErrorLog, cuda::kJitErrorLogBytes};
   // A number is passed in place of a pointer, not through one.
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver takes each option's value as a pointer
   std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
   cuda::Module module = nullptr;
   try {
@@ -92,6 +93,7 @@ GpuMemory Gpu::try_allocate(int64_t bytes) const {
   const cuda::Result result = driver->allocate.unchecked(&address, std::max<int64_t>(bytes, 1));
   if (result == cuda::kOutOfMemory) return nullptr;
   driver->allocate.check(result);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver gives its addresses as integers
   return own(reinterpret_cast<std::byte*>(address),
              [](const cuda::Driver& api, std::byte* held) { api.free.unchecked(address_of(held)); });
 }

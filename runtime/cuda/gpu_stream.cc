@@ -100,7 +100,7 @@ void GpuStream::finish() {
 void GpuStream::reset() {
   try {
     finish();
-  } catch (const GpuCheckFailure&) {
+  } catch (const GpuCheckFailure&) {  // NOLINT(bugprone-empty-catch)
     // Its run has ended already, with another error.
   }
 }

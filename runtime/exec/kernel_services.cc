@@ -47,7 +47,7 @@ void* KernelServices::take_scratch(int64_t bytes) noexcept {
   if (bytes == kAskForFailureNumbers) return failure_taken_.exchange(true) ? nullptr : &failure_;
   if (bytes < 0 || bytes > PTRDIFF_MAX / 2) return nullptr;
   bytes = round_up(std::max<int64_t>(bytes, 1), kAlignmentBytes);
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   try {
     const bool fits = requested_bytes_ + bytes <= std::ssize(scratch_.bytes());
     std::byte* memory = fits ? scratch_.bytes().data() + requested_bytes_

@@ -59,7 +59,7 @@ void ThreadPool::Job::work(int thread) {
       task(index, thread);
     } catch (...) {
       next_index = count;
-      const std::lock_guard lock(failure_mutex);
+      const std::scoped_lock lock(failure_mutex);
       if (index < failed_index) failure = std::current_exception();
       failed_index = std::min(failed_index, index);
     }

@@ -9,7 +9,7 @@ namespace {
 
 // The names are LLVM's.
 bool has_feature(std::string_view name) {
-#if defined(__x86_64__)
+#ifdef __x86_64__
 #define VTAKIT_IS_SUPPORTED(feature) (name == (feature) && __builtin_cpu_supports(feature))
   return VTAKIT_IS_SUPPORTED("sse4.2") || VTAKIT_IS_SUPPORTED("avx") || VTAKIT_IS_SUPPORTED("avx2") ||
          VTAKIT_IS_SUPPORTED("fma") || VTAKIT_IS_SUPPORTED("f16c") || VTAKIT_IS_SUPPORTED("avx512f") ||

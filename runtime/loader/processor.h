@@ -9,7 +9,7 @@
 
 namespace vtakit::runtime {
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 inline constexpr std::string_view kArchitecture = "x86_64";
 inline constexpr int kElfMachine = EM_X86_64;
 #elif defined(__aarch64__)

@@ -56,7 +56,8 @@ bool has_password(std::string_view url, std::string_view authority) {
   if (const size_t at = authority.rfind('@'); at != std::string_view::npos) return authority.find(':') < at;
   // A slash or a question mark in a password ends the authority early, in what is no port.
   const std::optional<std::string_view> port = take_tail(authority, ':');
-  return port && !authority.starts_with('[') && to_number(*port, 10) == 0 && url.find('@') != url.npos;
+  return port && !authority.starts_with('[') && to_number(*port, 10) == 0 &&
+         url.find('@') != std::string_view::npos;
 }
 
 void parse_authority(std::string_view host, Address& address) {

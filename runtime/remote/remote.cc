@@ -8,7 +8,7 @@ namespace vtakit::remote {
 std::string ask_target(const Address& address) {
   const ProcessResult outcome = run_script(address, "uname -m");
   require_success(address, outcome);
-  const std::string machine = outcome.out.substr(0, outcome.out.find('\n'));
+  std::string machine = outcome.out.substr(0, outcome.out.find('\n'));
   if (machine == "aarch64") return machine;
   if (machine == "armv7l" || machine == "armv8l") return "armv7";
   require(machine == runtime::kArchitecture,

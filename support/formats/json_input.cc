@@ -22,8 +22,7 @@ Json with_known_keys(const Json& object, const std::vector<std::string>& known) 
     const std::string& key = entry.key();
     at_key(key, [&] {
       const auto name = std::ranges::find(known, to_upper(key), to_upper);
-      if (name == known.end())
-        fail("unknown key \"{}\"; did you mean \"{}\"?", key, nearest_word(key, known));
+      if (name == known.end()) fail(R"(unknown key "{}"; did you mean "{}"?)", key, nearest_word(key, known));
       require(respelt.emplace(*name, Json(entry.value())).second, "the key {} is given twice; keep one",
               *name);
     });

@@ -245,7 +245,7 @@ Name reciprocal_root(Call& call) { return call.add("Reciprocal", {call.add("Sqrt
 struct Translation {
   std::string_view op;
   Name (*apply)(Call&);
-  std::string_view onnx_op = {};  // For a function that serves several.
+  std::string_view onnx_op;  // For a function that serves several.
 };
 
 constexpr Translation kTranslations[] = {

@@ -1,5 +1,6 @@
 // Finds the inputs of a model whose values decide a shape or an axis.
 #include <algorithm>
+#include <ranges>
 
 #include "compiler/frontend/source/rewrites.h"
 #include "compiler/frontend/source/source.h"
@@ -17,15 +18,14 @@ class ShapingTrace {
 
   Names trace(const SourceGraph& graph) {
     Names shaping;
-    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    for (const auto& node : std::views::reverse(graph.nodes)) {
       const bool passes_on =
-          node->op != "Shape" && node->op != "Size" && node->op != "SequenceLength" &&
-          std::ranges::any_of(node->outputs, [&](const auto& name) { return shaping.contains(name); });
-      for (size_t k = 0; k < node->inputs.size(); ++k) {
-        if (!node->inputs[k].empty() && (passes_on || is_shaping(node->op, k)))
-          shaping.insert(node->inputs[k]);
+          node.op != "Shape" && node.op != "Size" && node.op != "SequenceLength" &&
+          std::ranges::any_of(node.outputs, [&](const auto& name) { return shaping.contains(name); });
+      for (size_t k = 0; k < node.inputs.size(); ++k) {
+        if (!node.inputs[k].empty() && (passes_on || is_shaping(node.op, k))) shaping.insert(node.inputs[k]);
       }
-      for (const auto& [name, subgraph] : node->graphs) {
+      for (const auto& [name, subgraph] : node.graphs) {
         std::ranges::set_intersection(trace(subgraph), subgraph.captures,
                                       std::inserter(shaping, shaping.end()));
       }

@@ -1,5 +1,6 @@
 // Sorts a source graph. ONNX asks for sorted nodes, but graph editors do not always leave them so.
 #include <algorithm>
+#include <cstdint>
 #include <unordered_map>
 
 #include "compiler/frontend/source/source.h"
@@ -29,7 +30,7 @@ class Sorter {
   }
 
  private:
-  enum class State { kWaiting, kOpen, kPlaced };
+  enum class State : uint8_t { kWaiting, kOpen, kPlaced };
 
   void define(const std::string& name, int producer) {
     require(name.empty() || producers_.emplace(name, producer).second, "value '{}' is defined twice", name);

@@ -1,5 +1,6 @@
 // Decides which stages need no buffer.
 #include <algorithm>
+#include <ranges>
 
 #include "compiler/host/cpu/rules.h"
 #include "compiler/host/kernel/traverse.h"
@@ -52,9 +53,9 @@ bool worth_inlining(const kernel::Kernel& kernel, const Nest& nest, const std::v
 void inline_stages(kernel::Schedule& schedule, const std::vector<Buffer>& constants) {
   const std::vector<Nest> nests = nests_in(schedule.kernel());
   // From the last, so that a stage's readers have merged before it is judged.
-  for (auto each = nests.rbegin(); each != nests.rend(); ++each) {
-    if (!worth_inlining(schedule.kernel(), *each, constants)) continue;
-    attempt(schedule, [&](kernel::Schedule& trial) { trial.compute_inline(each->store.stage); });
+  for (const Nest& each : std::views::reverse(nests)) {
+    if (!worth_inlining(schedule.kernel(), each, constants)) continue;
+    attempt(schedule, [&](kernel::Schedule& trial) { trial.compute_inline(each.store.stage); });
   }
 }
 

@@ -92,7 +92,7 @@ class ReductionRule {
     return span;
   }
 
-  bool streams(const Expr& load, const Loop& loop) const {
+  static bool streams(const Expr& load, const Loop& loop) {
     const std::optional<int64_t> stride = stride_along(load, loop);
     return stride ? *stride >= 0 && *stride <= 2 : period_in(load, loop) > 1;
   }

@@ -59,8 +59,8 @@ Accesses separate(Body& body, Accesses open, const Launch& launch) {
       // Any part of the last iteration may be open at the start of the next.
       const Accesses at_start =
           loop.extent->bounds.max > 1 ? joined(open, accesses_in(loop.body, launch)) : open;
-      const Accesses at_end = separate(loop.body, at_start, launch);
-      open = loop.extent->bounds.min > 0 ? at_end : joined(std::move(open), at_end);
+      Accesses at_end = separate(loop.body, at_start, launch);
+      open = loop.extent->bounds.min > 0 ? std::move(at_end) : joined(std::move(open), at_end);
     }
     result.push_back(std::move(stmt));
   }

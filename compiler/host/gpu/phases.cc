@@ -63,8 +63,8 @@ void size_block(const Body& body, Launch& launch) {
     launch.block[axis_of(loop)] = std::max<int>(launch.block[axis_of(loop)], loop.extent.as_int());
   });
   const auto [x, y, z] = launch.block;
-  require(x * y * z <= runtime::kMaxBlockThreads, "a block of {}x{}x{} threads is past CUDA's limit of {}", x,
-          y, z, runtime::kMaxBlockThreads);
+  require(int64_t{x} * y * z <= runtime::kMaxBlockThreads,
+          "a block of {}x{}x{} threads is past CUDA's limit of {}", x, y, z, runtime::kMaxBlockThreads);
   for (const int axis : {0, 1, 2})
     launch.thread_index.push_back(
         kernel::variable(fmt::format("threadIdx.{}", "xyz"[axis]), {0, launch.block[axis] - 1}));
@@ -72,7 +72,8 @@ void size_block(const Body& body, Launch& launch) {
 
 // Along an axis that none of its loops is bound to, only the first thread takes part.
 Stmt make_phase(Body body, Launch& launch) {
-  const kernel::Role role = only_loop(body, "threadIdx") ? kernel::Role::kSpatial : kernel::Role::kSequential;
+  const kernel::Role role =
+      only_loop(body, "threadIdx") != nullptr ? kernel::Role::kSpatial : kernel::Role::kSequential;
   kernel::Exprs extents{1, 1, 1};
   while (Loop* loop = only_loop(body, "threadIdx")) {
     extents[axis_of(*loop)] = loop->extent;

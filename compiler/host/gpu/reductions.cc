@@ -41,8 +41,8 @@ std::vector<Definition> reduced_stages(const kernel::Kernel& kernel) {
 // of such a reduction would all read far apart.
 bool streams(const Definition& stage) {
   const Nest nest{stage.axes, stage.reductions, stage.store};
-  const auto deepest = std::find_if(stage.reductions.rbegin(), stage.reductions.rend(),
-                                    [](const Loop& loop) { return !loop.extent.is(1); });
+  const auto deepest = std::ranges::find_if(stage.reductions.rbegin(), stage.reductions.rend(),
+                                            [](const Loop& loop) { return !loop.extent.is(1); });
   return deepest != stage.reductions.rend() && std::ranges::any_of(nest.loads(), [&](const Expr& load) {
            return stride_along(load, *deepest) == 1 && 2 * typical_count(load->buffer) > nest.iterations();
          });

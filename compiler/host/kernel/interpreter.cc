@@ -44,6 +44,7 @@ class Interpreter {
     bind(buffer, Tensor(buffer.dtype(), shape));
   }
 
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static): the generic lambda calls members
   Action prepare(const Body& body) {
     std::vector<Action> actions;
     for (const Stmt& stmt : body)
@@ -133,7 +134,7 @@ class Interpreter {
     };
   }
 
-  static Action action(const Barrier&) {
+  static Action action(const Barrier& /*barrier*/) {
     fail("a kernel that has been lowered for a GPU cannot be interpreted");
   }
 

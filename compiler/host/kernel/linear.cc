@@ -28,8 +28,9 @@ void add(LinearForm& form, const Expr& index, int64_t factor) {
         std::ranges::find_if(form.terms, [&](const Term& term) { return same(term.atom, index); });
     if (like == form.terms.end()) {
       form.terms.push_back({index, factor});
-    } else if ((like->factor = multiply_add(factor, 1, like->factor)) == 0) {
-      form.terms.erase(like);
+    } else {
+      like->factor = multiply_add(factor, 1, like->factor);
+      if (like->factor == 0) form.terms.erase(like);
     }
   }
 }

@@ -31,9 +31,9 @@ std::string constant_text(const Expr& constant) {
 }
 
 std::string keyword_of(const Loop& loop) {
-  const std::string role = loop.role == Role::kSpatial     ? "for"
-                           : loop.role == Role::kReduction ? "reduce"
-                                                           : "sequence";
+  std::string role = loop.role == Role::kSpatial     ? "for"
+                     : loop.role == Role::kReduction ? "reduce"
+                                                     : "sequence";
   switch (loop.mode) {
     case Mode::kSerial: return role;
     case Mode::kUnrolled: return "unrolled " + role;
@@ -120,7 +120,7 @@ class Printer {
                      check.numbers.empty() ? "" : " with " + list(check.numbers)));
   }
 
-  void statement(const Barrier&) { line("barrier"); }
+  void statement(const Barrier& /*barrier*/) { line("barrier"); }
 
   // Names the computed values that `expr` uses more than once, which would otherwise double the text at each
   // level.
@@ -167,7 +167,7 @@ class Printer {
     return names_[thing] = chosen;
   }
 
-  void line(const std::string& content) { text_ += std::string(2 * depth_, ' ') + content + "\n"; }
+  void line(const std::string& content) { text_ += std::string(size_t{2} * depth_, ' ') + content + "\n"; }
 
   bool anonymous_;
   int depth_ = 0;

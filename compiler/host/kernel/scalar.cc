@@ -88,7 +88,7 @@ int64_t saturate(double value) {
 
 int64_t real_to_integer(DType to, double value) {
   switch (to) {
-    case DType::kBool: return value != 0;
+    case DType::kBool: return static_cast<int64_t>(value != 0);
     case DType::kInt64: return saturate<int64_t>(value);
     case DType::kUint64: return saturate<uint64_t>(value);
     case DType::kUint32: return saturate<uint32_t>(value);
@@ -146,7 +146,7 @@ std::string_view name_of(Op op) {
 
 int64_t wrap(DType type, int64_t value) {
   switch (type) {
-    case DType::kBool: return value != 0;
+    case DType::kBool: return static_cast<int64_t>(value != 0);
     case DType::kInt8: return static_cast<int8_t>(value);
     case DType::kUint8: return static_cast<uint8_t>(value);
     case DType::kInt16: return static_cast<int16_t>(value);
@@ -159,7 +159,7 @@ int64_t wrap(DType type, int64_t value) {
 
 Scalar evaluate(Op op, DType type, Scalar a, Scalar b) {
   if (is_real(type)) {
-    if (is_comparison(op)) return {.integer = compare(op, a.real, b.real)};
+    if (is_comparison(op)) return {.integer = static_cast<int64_t>(compare(op, a.real, b.real))};
     // Float64 is wide enough that rounding twice gives float32's own result.
     return {.real = to_real(type, evaluate_real(op, a.real, b.real))};
   }

@@ -124,7 +124,7 @@ void substitute(Body& body, const Substitution& substitution) {
 }
 
 bool contains(const std::vector<Buffer>& buffers, const Buffer& buffer) {
-  return std::find(buffers.begin(), buffers.end(), buffer) != buffers.end();
+  return std::ranges::find(buffers, buffer) != buffers.end();
 }
 
 std::vector<Buffer> locals_in(const Body& body, std::vector<Buffer> own) {
@@ -176,8 +176,7 @@ void replace_loads(Body& body, const Buffer& buffer, const std::function<Expr(co
 void redirect(Body& body, const Buffer& from, const Buffer& to, const IndexMap& map) {
   replace_loads(body, from, [&](const Exprs& index) { return load(to, map ? map(index) : index); });
   visit(body, [&](Stmt& stmt) {
-    if (auto* loop = std::get_if<Loop>(&stmt))
-      std::replace(loop->locals.begin(), loop->locals.end(), from, to);
+    if (auto* loop = std::get_if<Loop>(&stmt)) std::ranges::replace(loop->locals, from, to);
     if (auto* store = std::get_if<Store>(&stmt); store != nullptr && store->buffer == from) {
       store->buffer = to;
       if (map) store->index = map(store->index);
@@ -192,10 +191,11 @@ void redirect(Stmt& stmt, const Buffer& from, const Buffer& to, const IndexMap& 
   stmt = std::move(body.front());
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): `from` may be one of the buffers that are replaced
 void redirect(Kernel& kernel, Buffer from, const Buffer& to, const IndexMap& map) {
   redirect(kernel.body, from, to, map);
   for (auto* list : {&kernel.inputs, &kernel.outputs, &kernel.temporaries})
-    std::replace(list->begin(), list->end(), from, to);
+    std::ranges::replace(*list, from, to);
 }
 
 void permute_axes(Kernel& kernel, const Buffer& buffer, const std::vector<int64_t>& order) {

@@ -97,7 +97,8 @@ IrValue Ir::cast(LLVMOpcode opcode, IrValue value, IrType element) const {
 }
 
 IrValue Ir::resize(IrValue value, int bits, bool is_signed) const {
-  return LLVMBuildIntCast2(builder_, value, with_lanes(integer_type(bits), lanes_of(value)), is_signed, "");
+  return LLVMBuildIntCast2(builder_, value, with_lanes(integer_type(bits), lanes_of(value)),
+                           static_cast<LLVMBool>(is_signed), "");
 }
 
 IrValue Ir::call(IrValue function, IrType result, std::vector<IrValue> arguments) const {

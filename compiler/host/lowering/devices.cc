@@ -108,7 +108,7 @@ class Copier {
     if (list_.on_gpu.contains(id) == to_gpu) return;
     const auto [twin, is_new] = twins_.try_emplace(id, static_cast<ValueId>(list_.values.size()));
     if (is_new) {
-      const Value& value = list_.values.emplace_back(Value(list_.values[id]));
+      const Value& value = list_.values.emplace_back(list_.values[id]);
       if (to_gpu) list_.on_gpu.insert(twin->second);
       if (!value.constant) list_.tasks.push_back({Action::kCopy, {value.name}, {id}, {twin->second}});
     }

@@ -134,7 +134,7 @@ class Assembler {
         task.index = static_cast<int>(kernels.size());
         kernels.push_back(std::move(task.kernel));
       }
-      task.layers.erase(std::unique(task.layers.begin(), task.layers.end()), task.layers.end());
+      task.layers.erase(std::ranges::unique(task.layers).begin(), task.layers.end());
       function.steps.push_back({task.action, join(task.layers, " + "), task.index, slots(task.inputs, false),
                                 slots(task.outputs, true), task.scan_outputs});
       if (task.action == Action::kView) function.slots[slot_of[task.outputs[0]]].storage = Storage::kBound;

@@ -19,7 +19,9 @@ std::string decompose_reduction(Draft& draft, const std::string& stage, const st
   const auto declares = [&](const Loop* each) { return contains(each->locals, store.buffer); };
   require(std::none_of(place, site.around.end(), declares), "'{}' does not exist outside loop '{}'",
           store.buffer.name(), loop);
-  for (auto outer = place; outer != site.around.begin() && !declares(*--outer);) {
+  for (auto outer = place; outer != site.around.begin();) {
+    --outer;
+    if (declares(*outer)) break;
     draft.soft_check(
         (*outer)->role != Role::kReduction,
         fmt::format("loop '{}' is inside reduction loop '{}', each iteration of which would start afresh",

@@ -75,7 +75,7 @@ struct Span {
 
 // What `loads` touch along one axis while the `inner` variables run through their values.
 Span span_read(const Exprs& loads, int64_t axis, const Exprs& inner) {
-  const Span all{0, loads.front()->buffer.dim(axis)};
+  Span all{0, loads.front()->buffer.dim(axis)};
   Expr origin;
   Interval reach{INT64_MAX, INT64_MIN};
   for (const Expr& load : loads) {

@@ -14,7 +14,7 @@ struct Binary {
   Types accepts;
   Expr (*formula)(X a, X b, A attributes);
   int max_inputs = 2;
-  std::string_view attributes = {};
+  std::string_view attributes;
 };
 
 Expr shift(X a, X b, A attributes) {

@@ -77,7 +77,7 @@ void gemm(Definition& op) {
   const Buffer b = op.input_like(1, a, 2);
   const Ints a_order = op.attributes().flag("transA") ? Ints{1, 0} : Ints{0, 1};
   const Ints b_order = op.attributes().flag("transB") ? Ints{1, 0} : Ints{0, 1};
-  const Expr depth = a.dim(a_order[1]);
+  const Expr& depth = a.dim(a_order[1]);
   const Exprs dims{a.dim(a_order[0]), b.dim(b_order[1])};
   op.expect(depth == b.dim(b_order[0]), "shapes {} and {} do not multiply", picked(a.dims(), a_order),
             picked(b.dims(), b_order));

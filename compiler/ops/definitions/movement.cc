@@ -79,7 +79,7 @@ void slice(Definition& op) {
   Exprs origin(x.rank(), 0);
   Exprs stride(x.rank(), 1);
   for (size_t k = 0; k < axes.size(); ++k) {
-    const Expr size = x.dim(axes[k]);
+    const Expr& size = x.dim(axes[k]);
     const Expr step = clamp(steps[k], -kMaxTensorElements, kMaxTensorElements);
     op.expect(step != 0, "a step is 0");
     const auto from_front = [&](const Expr& position) {

@@ -15,7 +15,7 @@ class Parameters {
     require(block_ >= 0 && block_ < kMaxTensorElements, "'block_size' is {}, which is out of range", block_);
     if (block_ > 0 || !product(scale_.dims()).is(1)) {
       axis_ = axis_in(x.rank(), op.attributes().integer("axis", 1));
-      const Expr size = x.dim(*axis_);
+      const Expr& size = x.dim(*axis_);
       op.expect_dims(scale_,
                      block_ == 0 ? Exprs{size} : with(x.dims(), *axis_, ceil_div(size, Expr(block_))));
     }

@@ -47,8 +47,8 @@ Formula reduction_formula(std::string_view kind, const Reduction& over, const Bu
   const auto sum_of = [&over, x](Expr (*term)(const Expr&)) -> Formula {
     return [=](Index at) { return over.sum(at, [&](Index i) { return term(x(i)); }); };
   };
-  const Formula total = sum_of([](const Expr& value) { return value; });
-  const Formula squares = sum_of([](const Expr& value) { return value * value; });
+  Formula total = sum_of([](const Expr& value) { return value; });
+  Formula squares = sum_of([](const Expr& value) { return value * value; });
   if (kind == "Sum") return total;
   if (kind == "SumSquare") return squares;
   if (kind == "L1") return sum_of(kernel::abs);

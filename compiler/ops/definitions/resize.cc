@@ -93,7 +93,7 @@ class Resize {
  private:
   bool crops() const { return coordinates_ == "tf_crop_and_resize"; }
 
-  bool is_untouched(const Axis& axis) const {
+  static bool is_untouched(const Axis& axis) {
     return (axis.scale == 1 && axis.crop_start == 0 && axis.crop_end == 1).is(1);
   }
 

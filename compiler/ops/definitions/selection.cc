@@ -18,7 +18,7 @@ void top_k(Definition& op) {
   const Buffer indices = op.output(kIndex, values.dims());
   if (!op.wants_kernel()) return;
   KernelBuilder& b = op.builder();
-  const Expr k = values.dim(axis);
+  const Expr& k = values.dim(axis);
   const bool largest = op.attributes().flag("largest", true);
   b.for_each(without(x.dims(), axis), [&](Index row) {
     const auto element = [&](const Expr& position) { return x(inserted(row, axis, position)); };
@@ -123,7 +123,7 @@ void unique(Definition& op) {
   const Buffer y = op.output(op.input(0).dtype(),
                              slices.dims_for(op.measure([&] { return group_slices(b, slices).count; })));
   const Expr n = slices.count();
-  const Expr distinct =
+  const Expr& distinct =
       y.dim(op.attributes().has("axis") ? axis_in(y.rank(), op.attributes().integer("axis")) : 0);
   const Buffer firsts = op.output(kIndex, {distinct});
   const Buffer inverse = op.output(kIndex, {n});

@@ -85,7 +85,7 @@ void shape(Definition& op) {
 }
 
 void size(Definition& op) {
-  const Expr count = product(op.input(0).dims());
+  Expr count = product(op.input(0).dims());
   op.result(kIndex, {}, [&](Index) { return count; });
 }
 
