@@ -56,20 +56,27 @@ std::vector<Knob> knobs_of(const Config& config) {
   return knobs;
 }
 
+bool is_valid(const Config& config) {
+  try {
+    validate(config);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 // For each layer. Empty if the config is out of range, or cannot run these layers in these launches.
 std::vector<double> cycles_per_sample(const Config& config, const accel::Network& network) {
+  if (!is_valid(config)) return {};
   const auto is_shared = [](const accel::Segment& segment) { return segment.layers.size() > 1; };
   if (!accel::layers_can_share_a_launch(config) && std::ranges::any_of(network.segments, is_shared))
     return {};
+  const std::optional<accel::Program> program = accel::compile_if_feasible(config, network);
+  if (!program) return {};
   std::vector<double> cycles;
-  try {
-    validate(config);
-    for (const accel::Launch& launch : accel::compile(config, network).launches) {
-      for (const accel::CompiledLayer& layer : launch.layers)
-        cycles.push_back(static_cast<double>(layer.cycles) / config.batch());
-    }
-  } catch (const Error&) {
-    return {};
+  for (const accel::Launch& launch : program->launches) {
+    for (const accel::CompiledLayer& layer : launch.layers)
+      cycles.push_back(static_cast<double>(layer.cycles) / config.batch());
   }
   return cycles;
 }

@@ -98,6 +98,12 @@ TEST(Advice, AKnobsSavingIsWhatCompilingForItGives) {
                    1 - 1.0 * model.measure(wider->config).cycles / model.measure(classic_config()).cycles);
 }
 
+TEST(Advice, DoesNotHideAnInternalError) {
+  Compiled compiled(conv_model(), classic_config());
+  compiled.design.network.segments.at(0).inputs.clear();
+  EXPECT_THAT(error_of([&] { try_knobs(compiled.design); }), HasSubstr("which its launch does not have"));
+}
+
 TEST(Traces, HoldEachInstructionOnItsModulesTrackWithoutOverlap) {
   const ScratchDir dir;
   const Compiled compiled(conv_model({}, kHostileNames), {.clock_mhz = 333});

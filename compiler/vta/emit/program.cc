@@ -17,11 +17,11 @@
 namespace vtakit::accel {
 namespace {
 
-// Placement has settled what runs here, so a refusal now is an error.
+// Puts the layer's name in front of a refusal or an error.
 void for_layer(const Layer& layer, const auto& work) {
-  with_context("layer " + layer.name, [&] {
-    if (const auto reason = refusal_of(work)) fail("{}", reason->text);
-  });
+  const std::string context = "layer " + layer.name;
+  if (const auto reason = with_context(context, [&] { return refusal_of(work); }))
+    refuse("{}: {}", context, reason->text);
 }
 
 class ProgramBuilder {
@@ -80,8 +80,9 @@ class ProgramBuilder {
   };
 
   static void check_window(int64_t size_bytes) {
-    require(size_bytes <= kMaxWindowBytes, "the accelerator would need {} of memory, past the limit of {}",
-            format_bytes(size_bytes), format_bytes(kMaxWindowBytes));
+    refuse_unless(size_bytes <= kMaxWindowBytes,
+                  "the accelerator would need {} of memory, past the limit of {}", format_bytes(size_bytes),
+                  format_bytes(kMaxWindowBytes));
   }
 
   void check_given_names() const {
@@ -172,7 +173,7 @@ class ProgramBuilder {
       const Layer& layer = segment.layers[index];
       const Workload& workload = scheduled[index].workload;
       const Schedule& schedule = scheduled[index].schedule;
-      with_context("layer " + layer.name, [&] {
+      for_layer(layer, [&] {
         const std::string strategy(workload.plan().strategy);
         program_.choices.push_back({layer.name, strategy, schedule});
         const TileProgram tiles = tile_layer(workload, schedule, cursors);
@@ -221,7 +222,18 @@ class ProgramBuilder {
 
 Program compile(const Config& config, const Network& network, const Overrides& overrides,
                 const TileObserver& observe) {
-  return ProgramBuilder(config, network, overrides, observe).build();
+  Program program;
+  // Placement has settled what runs here, so a refusal now is an error.
+  if (const auto reason =
+          refusal_of([&] { program = ProgramBuilder(config, network, overrides, observe).build(); }))
+    fail("{}", reason->text);
+  return program;
+}
+
+std::optional<Program> compile_if_feasible(const Config& config, const Network& network) {
+  std::optional<Program> program;
+  refusal_of([&] { program = ProgramBuilder(config, network, {}, {}).build(); });
+  return program;
 }
 
 }  // namespace vtakit::accel

@@ -65,4 +65,8 @@ using TileObserver = std::function<void(const LayerChoice&, const TileProgram&)>
 Program compile(const Config& config, const Network& network, const Overrides& overrides = {},
                 const TileObserver& observe = {});
 
+// For a network that was placed for another config. Nothing if this one refuses a layer, or if a launch would
+// be too long or the memory too large.
+std::optional<Program> compile_if_feasible(const Config& config, const Network& network);
+
 }  // namespace vtakit::accel

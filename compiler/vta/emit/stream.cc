@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "compiler/vta/ir/refusal.h"
 #include "compiler/vta/schedule/buffers.h"
-#include "support/error.h"
 #include "support/integers.h"
 
 namespace vtakit::accel {
@@ -134,7 +134,7 @@ Stream StreamBuilder::finish() && {
 }
 
 void check_launch_length(double instructions) {
-  require(
+  refuse_unless(
       instructions <= kMaxInstructions,
       "a launch would pass the limit of {} instructions; the config's buffers are too small for this model",
       kMaxInstructions);

@@ -38,7 +38,7 @@ struct Stream {
 };
 
 inline constexpr int64_t kMaxInstructions = int64_t{1} << 23;
-// Fails past that limit.
+// Refuses past that limit.
 void check_launch_length(double instructions);
 
 class StreamBuilder {
