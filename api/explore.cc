@@ -41,7 +41,7 @@ explore::Space load_space(const ExploreRequest& request) {
 }
 
 void require_inputs_kept(const ExploreRequest& request, const explore::Space& space) {
-  const Paths replaced = explore::files_at_stake(request.output);
+  const Paths replaced = explore::files_to_replace(request.output);
   if (replaced.empty()) return;
   Paths inputs(space.base_sources().begin(), space.base_sources().end());
   inputs.insert(inputs.end(), {request.space, request.board, request.energy});
@@ -69,7 +69,7 @@ void require_known_inputs(const std::map<std::string, Shape>& shapes, std::span<
 
 struct SweepModels {
   std::vector<explore::Model> models;
-  std::vector<explore::Words> commands;  // for each, the `vtakit measure` that a cluster's worker runs
+  std::vector<explore::Argv> commands;  // for each, the `vtakit measure` that a cluster's worker runs
 };
 
 SweepModels open_sweep_models(const ExploreRequest& request) {
@@ -83,7 +83,7 @@ SweepModels open_sweep_models(const ExploreRequest& request) {
   SweepModels opened;
   for (size_t index = 0; index < sources.size(); ++index) {
     const std::string& path = request.models[index];
-    explore::Words command{request.program, "measure", fs::absolute(path)};
+    explore::Argv command{request.program, "measure", fs::absolute(path)};
     ImportOptions own;
     for (const Value& input : sources[index].inputs()) {
       const auto shape = request.shapes.find(input.name);

@@ -9,7 +9,7 @@
 #include "compiler/frontend/read_model.h"
 #include "report/html.h"
 #include "runtime/exec/thread_pool.h"
-#include "support/drafts.h"
+#include "support/staged_files.h"
 #include "support/table.h"
 #include "support/terminal.h"
 #include "support/text.h"
@@ -65,10 +65,10 @@ void quantize_to_file(const QuantizeArguments& options) {
   const quantize::Result result =
       quantize_model(read_model(options.model), options.quantize,
                      {.options = {.price_search = is_html(options.report), .threads = threads}});
-  Drafts drafts;
-  drafts.add(options.output, result.onnx);
-  if (!options.report.empty()) drafts.add(options.report, report_text(options, result));
-  drafts.commit();
+  StagedFiles staged;
+  staged.add(options.output, result.onnx);
+  if (!options.report.empty()) staged.add(options.report, report_text(options, result));
+  staged.commit();
   print_noise(result);
   for (const std::string& note : result.notes) fmt::print("{}\n\n", printable(note));
   fmt::print("Wrote {} ({}), calibrated on {} {}.\n", options.output, format_bytes(std::ssize(result.onnx)),

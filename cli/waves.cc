@@ -7,9 +7,9 @@
 
 #include "driver/devices/open.h"
 #include "support/byte_reader.h"
-#include "support/drafts.h"
 #include "support/file_descriptor.h"
 #include "support/files.h"
+#include "support/staged_files.h"
 
 namespace vtakit::cli {
 namespace {
@@ -75,7 +75,7 @@ class WaveScratch {
 
 void recording_waves(const std::string& path, const std::function<void(const DeviceOpener&)>& body) {
   if (path.empty()) return body(open_device);
-  Drafts().add(path, "");  // A path that cannot be written should not cost a long run.
+  StagedFiles().add(path, "");  // A path that cannot be written should not cost a long run.
   WaveScratch scratch;
   try {
     body(std::bind_front(&WaveScratch::open, &scratch));

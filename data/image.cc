@@ -14,7 +14,7 @@
 #include <thread>
 
 #include "support/byte_reader.h"
-#include "support/formats/stand_ins.h"
+#include "support/formats/failed_download.h"
 #include "support/text.h"
 
 namespace vtakit {
@@ -150,7 +150,7 @@ bool has_image_content(const std::filesystem::path& path) {
 Tensor decode_image(std::span<const std::byte> content, int channels) {
   const std::string format = usual_format(content);
   if (format.empty()) {
-    refuse_stand_ins(as_text(content));
+    refuse_failed_download(as_text(content));
     fail("this is no JPEG, PNG, BMP, TIFF, WebP or GIF image; convert it to one of those");
   }
   MagickImage image = read_first_frame(content, format);

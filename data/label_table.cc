@@ -9,7 +9,7 @@
 
 #include "data/csv.h"
 #include "data/folders.h"
-#include "support/formats/stand_ins.h"
+#include "support/formats/failed_download.h"
 #include "support/text.h"
 
 namespace vtakit {
@@ -263,7 +263,7 @@ std::vector<int64_t> labels_by_order(const LabelTable& table, const LabelTarget&
 }  // namespace
 
 std::vector<int64_t> labels_of_table(std::string_view text, const LabelTarget& target) {
-  refuse_stand_ins(text);
+  refuse_failed_download(text);
   const LabelTable table(text);
   const std::optional<size_t> names = find_name_column(table, target.files);
   return names ? labels_by_name(table, *names, target) : labels_by_order(table, target);

@@ -9,9 +9,9 @@
 #include "runtime/module/samples.h"
 #include "runtime/module/tensor_files.h"
 #include "support/byte_reader.h"
+#include "support/formats/failed_download.h"
 #include "support/formats/npy.h"
 #include "support/formats/npy_header.h"
-#include "support/formats/stand_ins.h"
 #include "support/text.h"
 
 namespace vtakit {
@@ -89,7 +89,7 @@ std::vector<NamedTensor> read_arrays(const fs::path& path) {
   return with_context(path.string(), [&]() -> std::vector<NamedTensor> {
     if (is_zip(content)) return parse_npz(content);
     if (is_npy(content)) return {{"", parse_npy(content)}};
-    refuse_stand_ins(as_text(content));
+    refuse_failed_download(as_text(content));
     fail("this is no .npy, .npz or ONNX .pb file; write the tensor with numpy.save");
   });
 }

@@ -98,7 +98,7 @@ OutputFolder results_folder(const fs::path& folder) {
 
 }  // namespace
 
-Paths files_at_stake(const fs::path& folder) {
+Paths files_to_replace(const fs::path& folder) {
   Paths files = existing_files(results_folder(folder));
   if (std::error_code ignored; fs::exists(folder / kJournalFile, ignored))
     files.push_back(folder / kJournalFile);

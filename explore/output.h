@@ -12,7 +12,7 @@ namespace vtakit::explore {
 inline constexpr const char* kJournalFile = "journal.txt";
 
 // The files that a sweep into `folder` would change or remove.
-Paths files_at_stake(const std::filesystem::path& folder);
+Paths files_to_replace(const std::filesystem::path& folder);
 
 // Fails if any of them is not a sweep's own.
 void require_sweep_folder(const std::filesystem::path& folder);

@@ -63,8 +63,7 @@ class Bridge {
     own_end_ = FileDescriptor(ends[0]);
     const FileDescriptor far_end(ends[1]);
     try {
-      python_.emplace(Words{python, "-c", files[0].second, scheduler},
-                      ProcessOptions{.input = far_end.get()});
+      python_.emplace(Argv{python, "-c", files[0].second, scheduler}, ProcessOptions{.input = far_end.get()});
     } catch (const Error& error) {
       fail("{}. Set VTAKIT_PYTHON to a Python that has Dask", error.what());
     }
@@ -92,7 +91,7 @@ std::vector<std::vector<size_t>> group_jobs(std::span<const Job> jobs, size_t mo
   return groups;
 }
 
-Words command_for(Words words, std::span<const Job> jobs, std::span<const size_t> group) {
+Argv command_for(Argv words, std::span<const Job> jobs, std::span<const size_t> group) {
   if (jobs[group[0]].on_rtl) words.emplace_back("--rtl");
   for (const size_t job : group)
     words.insert(words.end(), {"--point", config_to_json(jobs[job].config).dump()});
@@ -111,22 +110,22 @@ Measurement read_measurement(std::istream& output, const Model& model, const Job
 }  // namespace
 
 Cluster dask_cluster(const std::string& scheduler) {
-  return [bridge = std::make_shared<Bridge>(scheduler)](const std::vector<Words>& commands,
-                                                        const auto& deliver) {
-    bridge->send(to_line(commands));
-    for (size_t replies = 0; replies < commands.size(); ++replies) {
-      const Json reply = bridge->receive();
-      deliver(reply.at("index").get<size_t>(), reply.at("output").get<std::string>());
-    }
-  };
+  return
+      [bridge = std::make_shared<Bridge>(scheduler)](const std::vector<Argv>& commands, const auto& deliver) {
+        bridge->send(to_line(commands));
+        for (size_t replies = 0; replies < commands.size(); ++replies) {
+          const Json reply = bridge->receive();
+          deliver(reply.at("index").get<size_t>(), reply.at("output").get<std::string>());
+        }
+      };
 }
 
-Workers cluster_workers(std::span<const Model> models, std::vector<Words> commands, Cluster cluster) {
+Workers cluster_workers(std::span<const Model> models, std::vector<Argv> commands, Cluster cluster) {
   return [models, commands = std::move(commands), cluster = std::move(cluster)](std::span<const Job> jobs,
                                                                                 const Deliver& deliver) {
     const std::vector<std::vector<size_t>> groups = group_jobs(jobs, models.size());
     if (groups.empty()) return;
-    std::vector<Words> request;
+    std::vector<Argv> request;
     for (const auto& group : groups)
       request.push_back(command_for(commands[jobs[group[0]].model], jobs, group));
     cluster(request, [&](size_t index, const std::string& text) {

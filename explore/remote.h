@@ -10,10 +10,10 @@
 
 namespace vtakit::explore {
 
-using Words = std::vector<std::string>;
+using Argv = std::vector<std::string>;
 
 // Runs the commands somewhere, and hands over each one's index and output as it ends.
-using Cluster = std::function<void(const std::vector<Words>& commands,
+using Cluster = std::function<void(const std::vector<Argv>& commands,
                                    const std::function<void(size_t, const std::string&)>& deliver)>;
 
 // The Dask cluster whose scheduler has this address.
@@ -21,7 +21,7 @@ Cluster dask_cluster(const std::string& scheduler);
 
 // `commands` has for each model the words that start `vtakit measure` on it. The models must outlive the
 // result.
-Workers cluster_workers(std::span<const Model> models, std::vector<Words> commands, Cluster cluster);
+Workers cluster_workers(std::span<const Model> models, std::vector<Argv> commands, Cluster cluster);
 
 // What `vtakit measure` prints for one point: a line of JSON.
 std::string measure_as_text(const Model& model, const std::string& config_json, bool on_rtl);

@@ -5,7 +5,7 @@
 namespace vtakit::explore {
 namespace {
 
-struct Subject {
+struct CsvRow {
   const Point& point;
   const Row& row;
 };
@@ -16,7 +16,7 @@ enum class Needs : uint8_t { kConfig, kBoard, kFigures, kRtl, kNothing };
 struct Column {
   std::string_view name;
   Needs needs;
-  std::string (*cell)(const Subject&);
+  std::string (*cell)(const CsvRow&);
 };
 
 std::string whole(int64_t number) { return std::to_string(number); }
@@ -26,30 +26,30 @@ std::string flag(bool value) { return value ? "1" : "0"; }
 using enum Needs;
 // They follow `point`, the swept keys and `model`.
 constexpr std::array<Column, 21> kColumns{{
-    {"status", kNothing, [](const Subject& s) { return std::string(s.row.status_name()); }},
-    {"cycles", kFigures, [](const Subject& s) { return whole(s.row.measured.cycles); }},
-    {"batch", kConfig, [](const Subject& s) { return whole(s.point.config->batch()); }},
-    {"launches", kFigures, [](const Subject& s) { return whole(s.row.measured.launches); }},
-    {"accelerator_ms", kFigures, [](const Subject& s) { return real(s.row.accelerator_ms); }},
-    {"host_ms", kFigures, [](const Subject& s) { return real(s.row.host_ms); }},
-    {"latency_ms", kFigures, [](const Subject& s) { return real(s.row.latency_ms()); }},
-    {"samples_per_second", kFigures, [](const Subject& s) { return real(1e3 / s.row.sample_ms); }},
-    {"host_share", kFigures, [](const Subject& s) { return real(s.row.host_share()); }},
-    {"array_use", kFigures, [](const Subject& s) { return real(s.row.array_use); }},
-    {"dram_bytes", kFigures, [](const Subject& s) { return whole(s.row.measured.events.dram_bytes()); }},
-    {"energy_uj", kFigures, [](const Subject& s) { return real(s.row.energy_microjoules); }},
-    {"lut", kConfig, [](const Subject& s) { return whole(s.point.resources.luts); }},
-    {"ff", kConfig, [](const Subject& s) { return whole(s.point.resources.flip_flops); }},
-    {"dsp", kConfig, [](const Subject& s) { return whole(s.point.resources.dsps); }},
-    {"bram", kConfig, [](const Subject& s) { return real(s.point.resources.block_rams); }},
-    {"fits", kBoard, [](const Subject& s) { return flag(s.point.fits); }},
-    {"pareto", kNothing, [](const Subject& s) { return flag(s.row.pareto); }},
-    {"rtl_cycles", kRtl, [](const Subject& s) { return whole(*s.row.rtl_cycles); }},
-    {"rtl_error", kRtl, [](const Subject& s) { return real(s.row.rtl_error()); }},
-    {"reason", kNothing, [](const Subject& s) { return csv_text(s.row.reason); }},
+    {"status", kNothing, [](const CsvRow& s) { return std::string(s.row.status_name()); }},
+    {"cycles", kFigures, [](const CsvRow& s) { return whole(s.row.measured.cycles); }},
+    {"batch", kConfig, [](const CsvRow& s) { return whole(s.point.config->batch()); }},
+    {"launches", kFigures, [](const CsvRow& s) { return whole(s.row.measured.launches); }},
+    {"accelerator_ms", kFigures, [](const CsvRow& s) { return real(s.row.accelerator_ms); }},
+    {"host_ms", kFigures, [](const CsvRow& s) { return real(s.row.host_ms); }},
+    {"latency_ms", kFigures, [](const CsvRow& s) { return real(s.row.latency_ms()); }},
+    {"samples_per_second", kFigures, [](const CsvRow& s) { return real(1e3 / s.row.sample_ms); }},
+    {"host_share", kFigures, [](const CsvRow& s) { return real(s.row.host_share()); }},
+    {"array_use", kFigures, [](const CsvRow& s) { return real(s.row.array_use); }},
+    {"dram_bytes", kFigures, [](const CsvRow& s) { return whole(s.row.measured.events.dram_bytes()); }},
+    {"energy_uj", kFigures, [](const CsvRow& s) { return real(s.row.energy_microjoules); }},
+    {"lut", kConfig, [](const CsvRow& s) { return whole(s.point.resources.luts); }},
+    {"ff", kConfig, [](const CsvRow& s) { return whole(s.point.resources.flip_flops); }},
+    {"dsp", kConfig, [](const CsvRow& s) { return whole(s.point.resources.dsps); }},
+    {"bram", kConfig, [](const CsvRow& s) { return real(s.point.resources.block_rams); }},
+    {"fits", kBoard, [](const CsvRow& s) { return flag(s.point.fits); }},
+    {"pareto", kNothing, [](const CsvRow& s) { return flag(s.row.pareto); }},
+    {"rtl_cycles", kRtl, [](const CsvRow& s) { return whole(*s.row.rtl_cycles); }},
+    {"rtl_error", kRtl, [](const CsvRow& s) { return real(s.row.rtl_error()); }},
+    {"reason", kNothing, [](const CsvRow& s) { return csv_text(s.row.reason); }},
 }};
 
-bool has(const Subject& subject, Needs needs) {
+bool has(const CsvRow& subject, Needs needs) {
   switch (needs) {
     case kConfig: return subject.point.config.has_value();
     case kBoard: return subject.point.config && subject.point.board != nullptr;
@@ -86,7 +86,7 @@ std::string to_csv(const Results& results) {
       cells = {std::to_string(number)};
       for (const std::string& setting : results.settings_of(point)) cells.push_back(csv_text(setting));
       cells.push_back(csv_text(results.models[model]));
-      const Subject subject{point, point.rows[model]};
+      const CsvRow subject{point, point.rows[model]};
       for (const Column& column : kColumns)
         cells.push_back(has(subject, column.needs) ? column.cell(subject) : "");
       text += join(cells, ",") + "\n";

@@ -36,24 +36,24 @@ constexpr std::array<Doubling, 9> kDoublings{{
     {"bursts twice as long", "LOG_BURST_BEATS", &Config::log_burst_beats},
 }};
 
-std::vector<Knob> knobs_of(const Config& config) {
-  std::vector<Knob> knobs;
+std::vector<Upgrade> upgrades_of(const Config& config) {
+  std::vector<Upgrade> upgrades;
   for (const auto& [words, key, setting] : kDoublings) {
-    knobs.push_back({fmt::format("{} ({} {})", words, key, config.*setting + 1), config});
-    ++(knobs.back().config.*setting);
+    upgrades.push_back({fmt::format("{} ({} {})", words, key, config.*setting + 1), config});
+    ++(upgrades.back().config.*setting);
   }
   // The depthwise mode needs a square array, so growing both sides is a step of its own.
   if (config.log_block_in == config.log_block_out) {
-    knobs.push_back(
+    upgrades.push_back(
         {fmt::format("an array twice as wide and tall (LOG_BLOCK {})", config.log_block_in + 1), config});
-    knobs.back().config.log_block_in = ++knobs.back().config.log_block_out;
+    upgrades.back().config.log_block_in = ++upgrades.back().config.log_block_out;
   }
   for (const auto& [name, enabled] : kExtensionSwitches) {
     if (config.extensions.*enabled) continue;
-    knobs.push_back({fmt::format("the {} extension", name), config});
-    knobs.back().config.extensions.*enabled = true;
+    upgrades.push_back({fmt::format("the {} extension", name), config});
+    upgrades.back().config.extensions.*enabled = true;
   }
-  return knobs;
+  return upgrades;
 }
 
 bool is_valid(const Config& config) {
@@ -132,8 +132,8 @@ std::string describe_loads(const Config& config, const LayerProfile& layer, cons
 
 }  // namespace
 
-std::vector<Knob> try_knobs(const Design& design, const std::optional<Board>& board, int threads) {
-  std::vector<Knob> candidates = knobs_of(design.config);
+std::vector<Upgrade> try_upgrades(const Design& design, const std::optional<Board>& board, int threads) {
+  std::vector<Upgrade> candidates = upgrades_of(design.config);
   // The design itself comes last. It is scheduled afresh like the others, since its schedules may be a
   // user's.
   std::vector<std::vector<double>> cycles(candidates.size() + 1);
@@ -144,21 +144,21 @@ std::vector<Knob> try_knobs(const Design& design, const std::optional<Board>& bo
   });
 
   const std::vector<double>& before = cycles.back();
-  std::vector<Knob> knobs;
+  std::vector<Upgrade> upgrades;
   for (size_t index = 0; index < candidates.size(); ++index) {
     const std::vector<double>& after = cycles[index];
     if (before.empty() || after.empty()) continue;
-    Knob& knob = knobs.emplace_back(std::move(candidates[index]));
-    if (board) knob.lacks = join(fit_problems(knob.config, *board), "; ");
-    knob.only_throughput = knob.config.batch() > design.config.batch();
-    knob.remark = knob.only_throughput ? "raises throughput, but one sample takes no less time"
-                                       : remark_on(design, knob.config);
-    knob.saving = 1 - std::reduce(after.begin(), after.end()) / std::reduce(before.begin(), before.end());
+    Upgrade& upgrade = upgrades.emplace_back(std::move(candidates[index]));
+    if (board) upgrade.lacks = join(fit_problems(upgrade.config, *board), "; ");
+    upgrade.only_throughput = upgrade.config.batch() > design.config.batch();
+    upgrade.remark = upgrade.only_throughput ? "raises throughput, but one sample takes no less time"
+                                             : remark_on(design, upgrade.config);
+    upgrade.saving = 1 - std::reduce(after.begin(), after.end()) / std::reduce(before.begin(), before.end());
     for (size_t layer = 0; layer < before.size(); ++layer)
-      knob.layer_savings.push_back(1 - after[layer] / before[layer]);
+      upgrade.layer_savings.push_back(1 - after[layer] / before[layer]);
   }
-  std::ranges::stable_sort(knobs, std::greater{}, &Knob::saving);
-  return knobs;
+  std::ranges::stable_sort(upgrades, std::greater{}, &Upgrade::saving);
+  return upgrades;
 }
 
 std::string describe_bound(const Config& config, const LayerProfile& layer) {
@@ -181,20 +181,20 @@ std::string describe_bound(const Config& config, const LayerProfile& layer) {
       share);
 }
 
-std::string describe_help(std::span<const Knob> knobs, size_t layer) {
-  const auto saving = [layer](const Knob* knob) { return knob->layer_savings[layer]; };
-  std::vector<const Knob*> helpful;
-  for (const Knob& knob : knobs) {
-    if (saving(&knob) >= kNotableSaving) helpful.push_back(&knob);
+std::string describe_help(std::span<const Upgrade> upgrades, size_t layer) {
+  const auto saving = [layer](const Upgrade* upgrade) { return upgrade->layer_savings[layer]; };
+  std::vector<const Upgrade*> helpful;
+  for (const Upgrade& upgrade : upgrades) {
+    if (saving(&upgrade) >= kNotableSaving) helpful.push_back(&upgrade);
   }
   if (helpful.empty())
     return fmt::format("No single step of a setting saves it {}.", percent(kNotableSaving));
-  std::ranges::stable_sort(helpful, std::greater{}, [&](const Knob* knob) {
-    return std::tuple(knob->lacks.empty(), !knob->only_throughput, saving(knob));
+  std::ranges::stable_sort(helpful, std::greater{}, [&](const Upgrade* upgrade) {
+    return std::tuple(upgrade->lacks.empty(), !upgrade->only_throughput, saving(upgrade));
   });
-  const auto change = [](const Knob* knob) {
-    if (!knob->lacks.empty()) return knob->change + ", which does not fit the board";
-    return knob->only_throughput ? knob->change + ", if samples can be run together" : knob->change;
+  const auto change = [](const Upgrade* upgrade) {
+    if (!upgrade->lacks.empty()) return upgrade->change + ", which does not fit the board";
+    return upgrade->only_throughput ? upgrade->change + ", if samples can be run together" : upgrade->change;
   };
   std::string text = fmt::format("It would take {} fewer cycles a sample with {}",
                                  percent(saving(helpful[0])), change(helpful[0]));

@@ -13,7 +13,7 @@
 namespace vtakit::explore {
 
 // One step up of one setting.
-struct Knob {
+struct Upgrade {
   std::string change;  // "a bus twice as wide (LOG_BUS_WIDTH 7)"
   Config config;
   // The share of the cycles for each sample that it saves: in all, and in each layer. It may be negative.
@@ -24,14 +24,15 @@ struct Knob {
   std::string remark;            // what the savings leave out or owe to
 };
 
-// Every knob that can be turned from this design, the most useful first.
-std::vector<Knob> try_knobs(const Design& design, const std::optional<Board>& board = {}, int threads = 1);
+// Every upgrade of this design, the most useful first.
+std::vector<Upgrade> try_upgrades(const Design& design, const std::optional<Board>& board = {},
+                                  int threads = 1);
 
 // "Bound by DRAM bandwidth: ..."
 std::string describe_bound(const Config& config, const LayerProfile& layer);
 
 // "It would take 41% fewer cycles with ...", by what fits the board and shortens one sample's time, if any
 // does. `layer` counts as profile_layers() does.
-std::string describe_help(std::span<const Knob> knobs, size_t layer);
+std::string describe_help(std::span<const Upgrade> upgrades, size_t layer);
 
 }  // namespace vtakit::explore

@@ -10,7 +10,7 @@
 namespace vtakit::explore {
 namespace {
 
-Json layer_data(const Design& design, std::span<const Knob> knobs) {
+Json layer_data(const Design& design, std::span<const Upgrade> upgrades) {
   Json layers = Json::array();
   for (const LayerProfile& layer : profile_layers(design)) {
     layers.push_back({{"name", layer.name},
@@ -23,22 +23,22 @@ Json layer_data(const Design& design, std::span<const Knob> knobs) {
                       {"writeBytes", layer.events.dram_write_bytes},
                       {"bufferUse", layer.buffer_use},
                       {"bound", describe_bound(design.config, layer)},
-                      {"help", describe_help(knobs, layers.size())}});
+                      {"help", describe_help(upgrades, layers.size())}});
   }
   return layers;
 }
 
-Json knob_data(std::span<const Knob> knobs, const std::optional<Board>& board) {
+Json upgrade_data(std::span<const Upgrade> upgrades, const std::optional<Board>& board) {
   Json data = Json::array();
-  for (const Knob& knob : knobs) {
-    const Resources used = estimate_resources(knob.config);
-    data.push_back({{"change", knob.change},
-                    {"saving", knob.saving},
-                    {"remark", knob.remark},
+  for (const Upgrade& upgrade : upgrades) {
+    const Resources used = estimate_resources(upgrade.config);
+    data.push_back({{"change", upgrade.change},
+                    {"saving", upgrade.saving},
+                    {"remark", upgrade.remark},
                     {"lut", used.luts},
                     {"dsp", used.dsps},
                     {"bram", used.block_rams}});
-    if (board) data.back()["lacks"] = knob.lacks;
+    if (board) data.back()["lacks"] = upgrade.lacks;
   }
   return data;
 }
@@ -57,7 +57,7 @@ std::string inert_json(const Json& data) {
 Json design_section(const Design& design, const Facts& facts, const std::optional<Board>& board,
                     int threads) {
   const Config& config = design.config;
-  const std::vector<Knob> knobs = try_knobs(design, board, threads);
+  const std::vector<Upgrade> upgrades = try_upgrades(design, board, threads);
   const Resources used = estimate_resources(config);
   Json section{{"summary", summarize(config)},
                {"config", config_to_json(config)},
@@ -66,8 +66,8 @@ Json design_section(const Design& design, const Facts& facts, const std::optiona
                {"busBytes", config.bus_bytes()},
                {"resources", {{"lut", used.luts}, {"dsp", used.dsps}, {"bram", used.block_rams}}},
                {"activities", kActivityNames},
-               {"layers", layer_data(design, knobs)},
-               {"knobs", knob_data(knobs, board)},
+               {"layers", layer_data(design, upgrades)},
+               {"upgrades", upgrade_data(upgrades, board)},
                {"placement", Json::array()}};
   for (const auto& [label, value] : facts) section["facts"].push_back(Json::array({label, value}));
   for (const Memory memory : kProfiledBuffers) {

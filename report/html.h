@@ -15,7 +15,7 @@ namespace vtakit::explore {
 // Labels and values, shown at the head of a section. The first should be the whole time.
 using Facts = std::vector<std::pair<std::string, std::string>>;
 
-// The data that web/design.js draws. With a board, it says which knobs would no longer fit.
+// The data that web/design.js draws. With a board, it says which upgrades would no longer fit.
 Json design_section(const Design& design, const Facts& facts, const std::optional<Board>& board, int threads);
 
 // `data` has a "title", and a "design", a "sweep" or the "widths" of a quantiser's report.

@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "support/drafts.h"
 #include "support/error.h"
 #include "support/file_descriptor.h"
+#include "support/staged_files.h"
 
 namespace vtakit {
 namespace {
@@ -67,9 +67,9 @@ std::string read_text_file(const fs::path& path, int64_t max_bytes) {
 }
 
 void write_file(const fs::path& path, std::span<const std::byte> content) {
-  Drafts drafts;
-  drafts.add(path, content);
-  drafts.commit();
+  StagedFiles staged;
+  staged.add(path, content);
+  staged.commit();
 }
 
 void write_file(const fs::path& path, std::string_view text) {

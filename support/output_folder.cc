@@ -101,7 +101,7 @@ void require_not_read(const Paths& outputs, const Paths& inputs) {
 }
 
 void OutputSet::add(const std::string& name, std::span<const std::byte> content) {
-  drafts_.add(folder_.path / name, content);
+  staged_.add(folder_.path / name, content);
   hashes_[name] = XXH64(content.data(), content.size(), 0);
 }
 
@@ -120,10 +120,10 @@ void OutputSet::commit() {
   either.insert(arriving.begin(), arriving.end());
 
   // A kill between the renames leaves some files of each run, so until the last the record lists both.
-  Drafts last;
+  StagedFiles last;
   last.add(record_path(folder_), record_text(arriving));
   write_file(record_path(folder_), record_text(either));
-  drafts_.commit();
+  staged_.commit();
   for (const std::string& name : existing_names(folder_)) {
     const fs::path path = folder_.path / name;
     if (!hashes_.contains(name) && ::unlink(path.c_str()) != 0) fail_on_file("remove", path);

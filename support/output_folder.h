@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "support/drafts.h"
+#include "support/staged_files.h"
 
 namespace vtakit {
 
@@ -47,7 +47,7 @@ class OutputSet {
 
  private:
   OutputFolder folder_;
-  Drafts drafts_;
+  StagedFiles staged_;
   std::map<std::string, uint64_t> hashes_;  // by name
 };
 

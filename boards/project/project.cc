@@ -12,9 +12,9 @@
 #include "hardware/isa/microarchitecture.h"
 #include "hardware/isa/registers.h"
 #include "support/byte_reader.h"
-#include "support/drafts.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/staged_files.h"
 #include "support/text.h"
 
 namespace vtakit::project {
@@ -120,9 +120,9 @@ void write(std::span<const rtl::SourceFile> files, const fs::path& folder, bool 
             path.string());
     outdated.push_back(&file);
   }
-  Drafts drafts;
-  for (const rtl::SourceFile* file : outdated) drafts.add(folder / file->name, file->text);
-  drafts.commit();
+  StagedFiles staged;
+  for (const rtl::SourceFile* file : outdated) staged.add(folder / file->name, file->text);
+  staged.commit();
 }
 
 }  // namespace vtakit::project

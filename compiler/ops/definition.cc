@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "compiler/host/kernel/traverse.h"
-#include "support/blanks.h"
+#include "support/placeholders.h"
 #include "support/text.h"
 
 namespace vtakit::ops {
@@ -71,7 +71,8 @@ std::string shown(std::string_view text) { return std::string(text); }
 
 std::string shown(int64_t value) { return std::to_string(value); }
 
-Mention::Mention(const Exprs& values, std::string shown_values) : text(std::move(shown_values)) {
+MessageArgument::MessageArgument(const Exprs& values, std::string shown_values)
+    : text(std::move(shown_values)) {
   std::ranges::copy_if(values, std::back_inserter(unknowns),
                        [](const Expr& value) { return !value.is_constant(); });
 }
@@ -187,29 +188,31 @@ int64_t Definition::constant_integer(int position) const {
   return values[0];
 }
 
-void Definition::demand(const Expr& condition, fmt::string_view message, const std::vector<Mention>& args) {
-  const auto format = [&](const std::function<std::string(const Mention&)>& text_of) {
+void Definition::demand(const Expr& condition, fmt::string_view message,
+                        const std::vector<MessageArgument>& args) {
+  const auto format = [&](const std::function<std::string(const MessageArgument&)>& text_of) {
     fmt::dynamic_format_arg_store<fmt::format_context> store;
-    for (const Mention& arg : args) store.push_back(text_of(arg));
+    for (const MessageArgument& arg : args) store.push_back(text_of(arg));
     return fmt::vformat(message, store);
   };
-  const std::string text = format([](const Mention& arg) { return arg.text; });
+  const std::string text = format([](const MessageArgument& arg) { return arg.text; });
   if (condition.is_constant()) fail("{}", text);
   checks_at_run_time_ = true;
   if (goal_ == Goal::kTypes) return;
 
   // A message may repeat or reorder its arguments. Their positions, formatted in their place, tell how.
   Exprs numbers;
-  for (const char position : format([&](const Mention& arg) { return std::string(1, &arg - args.data()); })) {
+  for (const char position :
+       format([&](const MessageArgument& arg) { return std::string(1, &arg - args.data()); })) {
     if (static_cast<unsigned char>(position) >= args.size()) continue;
     for (const Expr& value : args[position].unknowns) {
       const bool has_value =
           std::ranges::none_of(unmeasured_, [&](const Expr& size) { return uses(value, size); });
       numbers.push_back(has_value && !is_float(value.dtype()) ? value : kNoNumber);
     }
-    numbers.resize(
-        numbers.size() + std::ranges::count(args[position].text, kBlank) - args[position].unknowns.size(),
-        kNoNumber);
+    numbers.resize(numbers.size() + std::ranges::count(args[position].text, kPlaceholder) -
+                       args[position].unknowns.size(),
+                   kNoNumber);
   }
   builder_.check_showing(condition, text, std::move(numbers));
 }

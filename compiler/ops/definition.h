@@ -60,17 +60,17 @@ std::string shown(std::string_view text);
 std::string shown(int64_t value);
 
 // A part of a check's message, and what only the run can put in each of its "?".
-struct Mention {
-  Mention(const Expr& value) : Mention(Exprs{value}, shown(value)) {}
-  Mention(const Exprs& dims) : Mention(dims, shown(dims)) {}
-  Mention(std::string_view words) : text(words) {}
-  Mention(int64_t value) : text(shown(value)) {}
+struct MessageArgument {
+  MessageArgument(const Expr& value) : MessageArgument(Exprs{value}, shown(value)) {}
+  MessageArgument(const Exprs& dims) : MessageArgument(dims, shown(dims)) {}
+  MessageArgument(std::string_view words) : text(words) {}
+  MessageArgument(int64_t value) : text(shown(value)) {}
 
   std::string text;
   Exprs unknowns;
 
  private:
-  Mention(const Exprs& values, std::string shown_values);
+  MessageArgument(const Exprs& values, std::string shown_values);
 };
 
 class Definition {
@@ -110,7 +110,7 @@ class Definition {
 
   template <typename... Args>
   void expect(const Expr& condition, fmt::string_view message, const Args&... args) {
-    if (!condition.is(1)) demand(condition, message, {Mention(args)...});
+    if (!condition.is(1)) demand(condition, message, {MessageArgument(args)...});
   }
   void expect_dims(const Buffer& buffer, const Exprs& dims);
   // Checks that a size is not negative, and small enough for a product of two not to overflow.
@@ -140,7 +140,7 @@ class Definition {
   kernel::Kernel finish();
 
  private:
-  void demand(const Expr& condition, fmt::string_view message, const std::vector<Mention>& args);
+  void demand(const Expr& condition, fmt::string_view message, const std::vector<MessageArgument>& args);
   Exprs declare_dims(const TensorType& type, std::string_view name);
 
   const Graph& graph_;

@@ -22,7 +22,7 @@ function drawDesign(parent, design) {
   ]);
   drawCycles(parent, design);
   drawBounds(parent, design, cycles);
-  drawKnobs(parent, design);
+  drawUpgrades(parent, design);
   drawRoofline(parent, design);
   drawBuffers(parent, design);
   drawPlacement(parent, design);
@@ -70,20 +70,20 @@ function drawBounds(parent, design, cycles) {
   if (layers.length > SLOW_LAYERS) addTable(addDetails(parent, "The other layers"), columns, layers.slice(SLOW_LAYERS));
 }
 
-function drawKnobs(parent, design) {
+function drawUpgrades(parent, design) {
   addHeading(parent, "One step up", "What each single change does to the whole model's cycles for a sample, and what it costs. Layers stay on their devices.");
   const signed = (value, format) => (value > 0 ? "+" : "") + format(value);
-  const cost = (heading, key) => [heading, (knob) => signed(knob[key] - design.resources[key], whole), "number"];
+  const cost = (heading, key) => [heading, (upgrade) => signed(upgrade[key] - design.resources[key], whole), "number"];
   const columns = [
-    ["Change", (knob) => knob.change],
-    ["Cycles", (knob) => signed(-knob.saving, percent), "number"],
+    ["Change", (upgrade) => upgrade.change],
+    ["Cycles", (upgrade) => signed(-upgrade.saving, percent), "number"],
     cost("LUT", "lut"),
     cost("DSP", "dsp"),
     cost("BRAM36", "bram"),
   ];
-  if (design.knobs.some((knob) => "lacks" in knob)) columns.push(["On the board", (knob) => knob.lacks || "fits"]);
-  if (design.knobs.some((knob) => knob.remark)) columns.push(["Remark", (knob) => knob.remark]);
-  addTable(parent, columns, design.knobs);
+  if (design.upgrades.some((upgrade) => "lacks" in upgrade)) columns.push(["On the board", (upgrade) => upgrade.lacks || "fits"]);
+  if (design.upgrades.some((upgrade) => upgrade.remark)) columns.push(["Remark", (upgrade) => upgrade.remark]);
+  addTable(parent, columns, design.upgrades);
 }
 
 function drawRoofline(parent, design) {

@@ -3,8 +3,8 @@
 #include <bit>
 #include <utility>
 
-#include "support/blanks.h"
 #include "support/integers.h"
+#include "support/placeholders.h"
 
 namespace vtakit::runtime {
 namespace {
@@ -94,7 +94,7 @@ void GpuStream::finish() {
   const auto [name, kernel] = std::exchange(checked_launches_, {}).at(report.tag);
   driver->fill(address_of(halted_.get()), 0, sizeof(int32_t), stream_.get());
   const std::string& message = gpu_.code().kernels[kernel].failures.at(report.status - 1);
-  throw GpuCheckFailure(fmt::format("{}: {}", name, fill_blanks(message, report.failure.numbers())));
+  throw GpuCheckFailure(fmt::format("{}: {}", name, fill_placeholders(message, report.failure.numbers())));
 }
 
 void GpuStream::reset() {

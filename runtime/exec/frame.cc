@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "support/blanks.h"
 #include "support/integers.h"
+#include "support/placeholders.h"
 
 namespace vtakit::runtime {
 namespace {
@@ -134,9 +134,9 @@ void Frame::call_kernel(const Step& step) {
                              : host_.services.call(kernel, buffers_.data(), sizes_.data());
   if (status == 0) return;
   if (status == kKernelOutOfMemory) fail("out of memory");
-  fail("{}",
-       fill_blanks(host_.module.code.kernels[step.index].failures.at(status - 1),
-                   runs_on_gpu(step) ? host_.gpu->failure_numbers() : host_.services.failure_numbers()));
+  fail("{}", fill_placeholders(
+                 host_.module.code.kernels[step.index].failures.at(status - 1),
+                 runs_on_gpu(step) ? host_.gpu->failure_numbers() : host_.services.failure_numbers()));
 }
 
 void Frame::run_copy(const Step& step) {

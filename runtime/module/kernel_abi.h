@@ -27,7 +27,7 @@ using KernelFunction = int32_t (*)(void* const* buffers, const int64_t* sizes, c
 
 inline constexpr int32_t kKernelOutOfMemory = -1;
 
-// What goes in the blanks of a failure's message.
+// What goes in the placeholders of a failure's message.
 struct FailureNumbers {
   static constexpr int64_t kCapacity = 32;
 

@@ -2,8 +2,8 @@
 
 #include "runtime/module/stored_config.h"
 #include "support/byte_reader.h"
+#include "support/formats/failed_download.h"
 #include "support/formats/records.h"
-#include "support/formats/stand_ins.h"
 
 namespace vtakit::runtime {
 
@@ -182,7 +182,7 @@ Module parse_module(std::span<const std::byte> content) {
 Module read_module(const std::filesystem::path& path) {
   const Bytes content = read_file(path);
   return with_context(path.string(), [&] {
-    if (!is_module(content)) refuse_stand_ins(as_text(content));
+    if (!is_module(content)) refuse_failed_download(as_text(content));
     return parse_module(content);
   });
 }

@@ -6,8 +6,8 @@
 
 #include "support/error.h"
 #include "support/files.h"
+#include "support/formats/failed_download.h"
 #include "support/formats/json_input.h"
-#include "support/formats/stand_ins.h"
 #include "support/text.h"
 
 namespace vtakit {
@@ -191,7 +191,7 @@ class JsonBuilder {
 };
 
 Json parse_json_of_file(const std::filesystem::path& path, const std::string& text) {
-  with_context(path.string(), [&] { refuse_stand_ins(text); });
+  with_context(path.string(), [&] { refuse_failed_download(text); });
   return JsonBuilder(text, " of " + path.string()).take();
 }
 

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "support/byte_reader.h"
+#include "support/formats/failed_download.h"
 #include "support/formats/npy_header.h"
-#include "support/formats/stand_ins.h"
 #include "support/integers.h"
 
 namespace vtakit {
@@ -94,7 +94,7 @@ bool is_npy(std::span<const std::byte> content) { return as_text(content).starts
 
 NpyHeader parse_npy_header(std::span<const std::byte> content) {
   if (!is_npy(content)) {
-    refuse_stand_ins(as_text(content));
+    refuse_failed_download(as_text(content));
     fail("this is not a .npy file; write one with numpy.save");
   }
   const int version = read_at<uint8_t>(content, kMagic.size());

@@ -34,7 +34,7 @@ int64_t spent(const Activities& activities, Activity activity) {
   return activities[static_cast<size_t>(activity)];
 }
 
-// The timing model keeps its own ledger for a whole launch.
+// The timing model keeps its own account for a whole launch.
 TEST(Profiles, SplitEachLayersCyclesAsTheTimingModelDoesTheirSum) {
   for (const Config& config :
        {classic_config(), extended_config(), Config{.log_wgt_buff_size = 12, .dram_latency = 200}}) {
@@ -52,20 +52,20 @@ TEST(Profiles, SplitEachLayersCyclesAsTheTimingModelDoesTheirSum) {
       waiting += spent(activities, Activity::kWaitForLoad) + spent(activities, Activity::kWaitForStore) +
                  spent(activities, Activity::kWaitForFetch);
     }
-    const UnitCycles ledger =
+    const UnitCycles account =
         time_launch(config, compiled.design.image, launch).cycles.units[static_cast<int>(Unit::kCompute)];
-    EXPECT_EQ(waiting, ledger.stalled(Stall::kPrevToken) + ledger.stalled(Stall::kNextToken) +
-                           ledger.stalled(Stall::kInstruction));
+    EXPECT_EQ(waiting, account.stalled(Stall::kPrevToken) + account.stalled(Stall::kNextToken) +
+                           account.stalled(Stall::kInstruction));
   }
 }
 
 std::string advice_for(const ConvShape& shape, const Config& config) {
   const Compiled compiled(conv_model(shape), config);
   return describe_bound(config, profile_layers(compiled.design).at(0)) + " " +
-         describe_help(try_knobs(compiled.design), 0);
+         describe_help(try_upgrades(compiled.design), 0);
 }
 
-TEST(Advice, NamesTheBoundAndTheKnob) {
+TEST(Advice, NamesTheBoundAndTheUpgrade) {
   EXPECT_THAT(advice_for({.channels = 64, .size = 28}, extended_config()),
               AllOf(StartsWith("Bound by the array"), HasSubstr("(LOG_BLOCK 5)")));
   EXPECT_THAT(
@@ -79,21 +79,22 @@ TEST(Advice, NamesTheBoundAndTheKnob) {
 
 TEST(Advice, SaysWhatDoesNotFitAndWhatHelpsOnlyThroughput) {
   const Compiled compiled(conv_model({.channels = 64, .size = 28}), extended_config());
-  const std::vector<Knob> knobs = try_knobs(compiled.design, load_board("pynq-z1"), 2);
-  EXPECT_THAT(describe_help(knobs, 0), HasSubstr("does not fit the board"));
-  const auto batched = std::ranges::find(knobs, 2, [](const Knob& knob) { return knob.config.batch(); });
-  ASSERT_NE(batched, knobs.end());
+  const std::vector<Upgrade> upgrades = try_upgrades(compiled.design, load_board("pynq-z1"), 2);
+  EXPECT_THAT(describe_help(upgrades, 0), HasSubstr("does not fit the board"));
+  const auto batched =
+      std::ranges::find(upgrades, 2, [](const Upgrade& upgrade) { return upgrade.config.batch(); });
+  ASSERT_NE(batched, upgrades.end());
   EXPECT_TRUE(batched->only_throughput);
-  EXPECT_EQ(std::ranges::count_if(knobs, &Knob::only_throughput), 1);
+  EXPECT_EQ(std::ranges::count_if(upgrades, &Upgrade::only_throughput), 1);
   EXPECT_THAT(batched->remark, HasSubstr("throughput"));
 }
 
-TEST(Advice, AKnobsSavingIsWhatCompilingForItGives) {
+TEST(Advice, AnUpgradesSavingIsWhatCompilingForItGives) {
   const Model model = conv_model();
   const Compiled compiled(model, classic_config());
-  const std::vector<Knob> knobs = try_knobs(compiled.design);
-  const auto wider = std::ranges::find(knobs, Config{.log_bus_width = 7}, &Knob::config);
-  ASSERT_NE(wider, knobs.end());
+  const std::vector<Upgrade> upgrades = try_upgrades(compiled.design);
+  const auto wider = std::ranges::find(upgrades, Config{.log_bus_width = 7}, &Upgrade::config);
+  ASSERT_NE(wider, upgrades.end());
   EXPECT_DOUBLE_EQ(wider->saving,
                    1 - 1.0 * model.measure(wider->config).cycles / model.measure(classic_config()).cycles);
 }
@@ -101,7 +102,7 @@ TEST(Advice, AKnobsSavingIsWhatCompilingForItGives) {
 TEST(Advice, DoesNotHideAnInternalError) {
   Compiled compiled(conv_model(), classic_config());
   compiled.design.network.segments.at(0).inputs.clear();
-  EXPECT_THAT(error_of([&] { try_knobs(compiled.design); }), HasSubstr("which its launch does not have"));
+  EXPECT_THAT(error_of([&] { try_upgrades(compiled.design); }), HasSubstr("which its launch does not have"));
 }
 
 TEST(Traces, HoldEachInstructionOnItsModulesTrackWithoutOverlap) {

@@ -12,7 +12,7 @@ namespace {
 using namespace std::string_view_literals;
 using testing::HasSubstr;
 
-TEST(Files, WritingReplacesTheFileAndLeavesNoDraft) {
+TEST(Files, WritingReplacesTheFileAndLeavesNoTemporaryFile) {
   const ScratchDir dir;
   write_file(dir / "a/b.txt", "old");
   write_file(dir / "a/b.txt", "new");

@@ -1,7 +1,7 @@
 #include "compiler/frontend/source/other_formats.h"
 
 #include "support/error.h"
-#include "support/formats/stand_ins.h"
+#include "support/formats/failed_download.h"
 
 namespace vtakit::importer {
 namespace {
@@ -37,7 +37,7 @@ constexpr Signature kSignatures[] = {
 }  // namespace
 
 void refuse_other_formats(std::string_view content) {
-  refuse_stand_ins(content);
+  refuse_failed_download(content);
   for (const auto& [offset, magic, advice] : kSignatures) {
     require(content.size() < offset || !content.substr(offset).starts_with(magic), "{}", advice);
   }

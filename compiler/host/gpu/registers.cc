@@ -15,47 +15,48 @@ using kernel::Exprs;
 using kernel::LinearForm;
 
 // Along one axis of a buffer, the threads of one axis of the block take turns to own `run` elements.
-struct Dealing {
+struct Distribution {
   int thread_axis = -1;  // None: every thread that owns an element owns the whole axis there.
   int64_t run = 1;
 
-  bool operator==(const Dealing&) const = default;
+  bool operator==(const Distribution&) const = default;
 };
 
-struct OwnIndex {
-  std::vector<Dealing> dealings;
+struct PrivateIndex {
+  std::vector<Distribution> distributions;
   Exprs index;  // Among the thread's own elements.
 };
 
 // Reads a position as (turn * threads + thread) * run + step, with the step below the run.
-bool add_axis(const Launch& launch, const Expr& position, OwnIndex& own) {
+bool add_axis(const Launch& launch, const Expr& position, PrivateIndex& own) {
   LinearForm form = linear_form(simplify(position));
-  Dealing& dealing = own.dealings.emplace_back();
+  Distribution& distribution = own.distributions.emplace_back();
   for (const int axis : {0, 1, 2}) {
     const Expr& thread = launch.thread_index[axis];
     const std::optional<int64_t> stride = stride_of(to_expr(form), thread);
     if (stride == 0) continue;
-    if (!stride || *stride < 0 || dealing.thread_axis >= 0) return false;
-    dealing = {axis, *stride};
+    if (!stride || *stride < 0 || distribution.thread_axis >= 0) return false;
+    distribution = {axis, *stride};
     std::erase_if(form.terms, [&](const kernel::Term& term) { return same(term.atom, thread); });
   }
-  if (dealing.thread_axis < 0) {
+  if (distribution.thread_axis < 0) {
     own.index.push_back(position);
     return true;
   }
-  const auto [turn, step] = kernel::separate(form, dealing.run * launch.block[dealing.thread_axis]);
-  own.index.push_back(turn * dealing.run + step);
-  return step->bounds.min >= 0 && step->bounds.max < dealing.run;
+  const auto [turn, step] = kernel::separate(form, distribution.run * launch.block[distribution.thread_axis]);
+  own.index.push_back(turn * distribution.run + step);
+  return step->bounds.min >= 0 && step->bounds.max < distribution.run;
 }
 
 // Nothing unless the index tells which thread uses it.
-std::optional<OwnIndex> own_index(const Launch& launch, const Exprs& index) {
-  OwnIndex own;
+std::optional<PrivateIndex> own_index(const Launch& launch, const Exprs& index) {
+  PrivateIndex own;
   for (const Expr& position : index) {
     if (!add_axis(launch, position, own)) return {};
   }
   for (const int axis : {0, 1, 2}) {
-    if (launch.block[axis] > 1 && std::ranges::count(own.dealings, axis, &Dealing::thread_axis) == 0)
+    if (launch.block[axis] > 1 &&
+        std::ranges::count(own.distributions, axis, &Distribution::thread_axis) == 0)
       return {};
   }
   return own;
@@ -68,17 +69,17 @@ bool privatise(Launch& launch, const Buffer& buffer) {
   for (const kernel::Store* store : stores_in(body)) {
     if (store->buffer == buffer) indices.push_back(store->index);
   }
-  std::optional<std::vector<Dealing>> dealings;
+  std::optional<std::vector<Distribution>> distributions;
   for (const Exprs& index : indices) {
-    const std::optional<OwnIndex> own = own_index(launch, index);
-    if (!own || (dealings && *dealings != own->dealings)) return false;
-    dealings = own->dealings;
+    const std::optional<PrivateIndex> own = own_index(launch, index);
+    if (!own || (distributions && *distributions != own->distributions)) return false;
+    distributions = own->distributions;
   }
-  if (!dealings) return true;
+  if (!distributions) return true;
 
   Exprs dims = buffer.dims();
   for (size_t axis = 0; axis < dims.size(); ++axis) {
-    const auto [thread_axis, run] = (*dealings)[axis];
+    const auto [thread_axis, run] = (*distributions)[axis];
     if (thread_axis >= 0) dims[axis] = ceil_div(dims[axis], run * launch.block[thread_axis]) * run;
   }
   const Buffer& part = launch.thread.temporaries.emplace_back(buffer.name(), buffer.dtype(), dims);

@@ -4,7 +4,7 @@
 #include "compiler/host/llvm/object_code.h"
 #include "runtime/exec/kernel_services.h"
 #include "runtime/loader/native_code.h"
-#include "support/blanks.h"
+#include "support/placeholders.h"
 
 namespace vtakit::codegen {
 
@@ -32,7 +32,8 @@ std::vector<Tensor> CompiledKernel::run(std::span<const Tensor> inputs, std::spa
       loaded_->services.call(loaded_->code.function(loaded_->entry.symbol), buffers.data(), sizes.data());
   require(status >= 0, "kernel '{}' could not get memory for its temporaries", kernel_.name);
   if (status > 0)
-    fail("{}", fill_blanks(loaded_->entry.failures.at(status - 1), loaded_->services.failure_numbers()));
+    fail("{}",
+         fill_placeholders(loaded_->entry.failures.at(status - 1), loaded_->services.failure_numbers()));
   return {arguments.begin() + std::ssize(inputs), arguments.end()};
 }
 

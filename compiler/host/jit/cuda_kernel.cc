@@ -6,8 +6,8 @@
 #include "compiler/host/kernel/arguments.h"
 #include "runtime/cuda/gpu_stream.h"
 #include "runtime/loader/native_code.h"
-#include "support/blanks.h"
 #include "support/byte_reader.h"
+#include "support/placeholders.h"
 
 namespace vtakit::codegen {
 
@@ -47,7 +47,7 @@ std::vector<Tensor> CudaKernel::run(std::span<const Tensor> inputs, std::span<co
     const int32_t status =
         stream.call(loaded_->launcher.function(entry.symbol), buffers.data(), sizes.data(), kernel_.name);
     require(status >= 0, "kernel '{}' could not get memory for its temporaries", kernel_.name);
-    if (status > 0) fail("{}", fill_blanks(entry.failures.at(status - 1), stream.failure_numbers()));
+    if (status > 0) fail("{}", fill_placeholders(entry.failures.at(status - 1), stream.failure_numbers()));
     stream.finish();
   } catch (const runtime::GpuCheckFailure& failure) {
     fail("{}", failure.what());

@@ -9,7 +9,7 @@
 #include "compiler/host/kernel/lowering.h"
 #include "compiler/host/kernel/scalar.h"
 #include "compiler/host/kernel/traverse.h"
-#include "support/blanks.h"
+#include "support/placeholders.h"
 
 namespace vtakit::kernel {
 namespace {
@@ -130,7 +130,7 @@ class Interpreter {
       if (condition().integer != 0) return;
       std::vector<int64_t> values;
       for (const Value& number : numbers) values.push_back(number().integer);
-      fail("{}", fill_blanks(message, values));
+      fail("{}", fill_placeholders(message, values));
     };
   }
 

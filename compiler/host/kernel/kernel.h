@@ -58,7 +58,7 @@ struct While {
 struct Check {
   Expr condition;
   std::string message;
-  Exprs numbers;  // Indices for the message's blanks: support/blanks.h.
+  Exprs numbers;  // Indices for the message's placeholders: support/placeholders.h.
 };
 
 // Each thread of a GPU's block waits here for all the others. Only lowering for a GPU makes these.

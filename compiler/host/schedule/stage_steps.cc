@@ -12,12 +12,12 @@ namespace vtakit::kernel {
 namespace {
 
 // A stage that no step has reshaped, and where its outermost loop stands.
-struct Whole {
+struct IntactStage {
   Site site;
   Definition definition;
 };
 
-Whole find_whole(Kernel& kernel, const std::string& stage) {
+IntactStage find_intact_stage(Kernel& kernel, const std::string& stage) {
   const Site store = find_stage(kernel, stage);
   std::vector<Site> candidates;
   for (const Loop* loop : store.around) candidates.push_back(find_loop(kernel, loop->name));
@@ -41,20 +41,20 @@ std::vector<Buffer>* scope_of(Kernel& kernel, const Site& site, const Buffer& bu
 }
 
 // Takes a stage and its buffer out of the kernel, so that it can be computed later, where it is read.
-void remove_stage(Draft& draft, const Whole& whole) {
-  const Store& store = whole.definition.store;
+void remove_stage(Draft& draft, const IntactStage& intact) {
+  const Store& store = intact.definition.store;
   const Buffer& buffer = store.buffer;
-  std::vector<Buffer>* scope = scope_of(draft.kernel, whole.site, buffer);
+  std::vector<Buffer>* scope = scope_of(draft.kernel, intact.site, buffer);
   require(scope != nullptr, "'{}' is an output, so all of it must be stored; use cache_write first",
           buffer.name());
   require(store.initial.defined() || !reads(store.value, buffer), "stage '{}' updates '{}' in place",
           store.stage, buffer.name());
   std::erase(*scope, buffer);
-  Body& body = *whole.site.body;
-  body.erase(body.begin() + whole.site.position);
+  Body& body = *intact.site.body;
+  body.erase(body.begin() + intact.site.position);
   require(!writes(draft.kernel.body, buffer), "another stage also writes '{}'", buffer.name());
 
-  Body until_last_reader(body.begin() + whole.site.position, body.end());
+  Body until_last_reader(body.begin() + intact.site.position, body.end());
   while (!until_last_reader.empty() && loads_of({until_last_reader.back()}, buffer).empty())
     until_last_reader.pop_back();
   require(count_reads(draft.kernel.body, buffer) == count_reads(until_last_reader, buffer),
@@ -134,11 +134,11 @@ Body copy_stage(const std::string& name, const Buffer& to, const Buffer& from) {
 }  // namespace
 
 void compute_inline(Draft& draft, const std::string& stage) {
-  const Whole whole = find_whole(draft.kernel, stage);
-  const Definition& definition = whole.definition;
+  const IntactStage intact = find_intact_stage(draft.kernel, stage);
+  const Definition& definition = intact.definition;
   require(definition.reductions.empty(), "stage '{}' is a reduction", stage);
-  remove_stage(draft, whole);
-  replace_loads(*whole.site.body, definition.store.buffer, [&](const Exprs& index) {
+  remove_stage(draft, intact);
+  replace_loads(*intact.site.body, definition.store.buffer, [&](const Exprs& index) {
     Substitution renaming;
     for (size_t axis = 0; axis < index.size(); ++axis)
       renaming.emplace_back(definition.axes[axis].var, index[axis]);
@@ -148,11 +148,11 @@ void compute_inline(Draft& draft, const std::string& stage) {
 
 void compute_at(Draft& draft, const std::string& stage, const std::string& loop) {
   find_loop(draft.kernel, loop);
-  const Whole whole = find_whole(draft.kernel, stage);
-  const Buffer& buffer = whole.definition.store.buffer;
+  const IntactStage intact = find_intact_stage(draft.kernel, stage);
+  const Buffer& buffer = intact.definition.store.buffer;
   require(std::ranges::count(find_stage(draft.kernel, stage).around, loop, &Loop::name) == 0,
           "loop '{}' is already around stage '{}'", loop, stage);
-  remove_stage(draft, whole);
+  remove_stage(draft, intact);
 
   Site site = find_loop(draft.kernel, loop);
   Loop& host = site.loop();
@@ -178,7 +178,7 @@ void compute_at(Draft& draft, const std::string& stage, const std::string& loop)
     return index;
   });
   host.locals.push_back(tile);
-  insert({&host.body, 0}, 0, restricted(whole.definition, region, tile));
+  insert({&host.body, 0}, 0, restricted(intact.definition, region, tile));
 }
 
 std::string cache_read(Draft& draft, const std::string& stage, const std::string& buffer) {
@@ -203,16 +203,16 @@ std::string cache_read(Draft& draft, const std::string& stage, const std::string
 }
 
 std::string cache_write(Draft& draft, const std::string& stage) {
-  const Whole whole = find_whole(draft.kernel, stage);
-  const Store& store = whole.definition.store;
+  const IntactStage intact = find_intact_stage(draft.kernel, stage);
+  const Store& store = intact.definition.store;
   const Buffer& target = store.buffer;
   require(store.initial.defined() || !reads(store.value, target), "stage '{}' updates '{}' in place", stage,
           target.name());
   const Buffer cache(target.name() + "_cache", target.dtype(), target.dims());
   std::string copy = draft.fresh_name(stage + "_copy");
-  redirect(whole.site.stmt(), target, cache);
-  innermost_scope(draft.kernel, whole.site).push_back(cache);
-  insert(whole.site, 1, copy_stage(copy, target, cache));
+  redirect(intact.site.stmt(), target, cache);
+  innermost_scope(draft.kernel, intact.site).push_back(cache);
+  insert(intact.site, 1, copy_stage(copy, target, cache));
   return copy;
 }
 

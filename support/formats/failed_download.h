@@ -7,6 +7,6 @@ namespace vtakit {
 
 // Fails on an empty file, a Git LFS or git-annex pointer, or a web server's page. It looks only at
 // the start, so a binary format's reader calls it after refusing the content.
-void refuse_stand_ins(std::string_view content);
+void refuse_failed_download(std::string_view content);
 
 }  // namespace vtakit

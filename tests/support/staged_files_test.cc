@@ -1,4 +1,4 @@
-#include "support/drafts.h"
+#include "support/staged_files.h"
 
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -56,10 +56,10 @@ class Writing : public testing::TestWithParam<bool> {
   void replace_both_past_a_limit() const {
     const Limit no_core(RLIMIT_CORE, 0);
     const Limit limit(RLIMIT_FSIZE, 1000);
-    Drafts drafts;
-    drafts.add(dir_ / "a", "new");
-    drafts.add(dir_ / "b", std::string(2000, 'x'));
-    drafts.commit();
+    StagedFiles staged;
+    staged.add(dir_ / "a", "new");
+    staged.add(dir_ / "b", std::string(2000, 'x'));
+    staged.commit();
   }
 
   ScratchDir dir_;
@@ -76,7 +76,7 @@ TEST_P(Writing, AFailureLeavesAllTheOldFilesAndNothingElse) {
   EXPECT_EQ(files(), 2);
 }
 
-TEST_P(Writing, AKillLeavesTheOldFilesAndOnlyNamedDrafts) {
+TEST_P(Writing, AKillLeavesTheOldFilesAndOnlyNamedTemporaryFiles) {
   for (const char* name : {"a", "b"}) write_file(dir_ / name, "old");
   EXPECT_EXIT(replace_both_past_a_limit(), testing::KilledBySignal(SIGXFSZ), "");
   for (const char* name : {"a", "b"}) EXPECT_EQ(read_text_file(dir_ / name), "old");
@@ -95,10 +95,10 @@ TEST_P(Writing, AReplacedFileKeepsItsPermissionsAndLinksToIt) {
 
 TEST_P(Writing, ASetMayHoldMoreFilesThanCanBeOpen) {
   const Limit limit(RLIMIT_NOFILE, 160);
-  Drafts drafts;
-  for (int i = 0; i < 170; ++i) drafts.add(dir_ / std::to_string(i), "");
+  StagedFiles staged;
+  for (int i = 0; i < 170; ++i) staged.add(dir_ / std::to_string(i), "");
   EXPECT_FALSE(fs::exists(dir_ / "0"));
-  drafts.commit();
+  staged.commit();
   EXPECT_TRUE(fs::exists(dir_ / "169"));
   EXPECT_EQ(files(), 170);
 }

@@ -1,4 +1,4 @@
-#include "support/drafts.h"
+#include "support/staged_files.h"
 
 #include <sys/stat.h>
 
@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // An unnamed file lasts only while it is open, and a process may often have only 1,024 open.
-constexpr size_t kMaxUnnamedDrafts = 128;
+constexpr size_t kMaxUnnamedFiles = 128;
 constexpr int kMaxLinkHops = 40;
 
 // As with `--report /dev/stdout >> log`, where a rename would lose the log. An empty file is replaced like
@@ -44,12 +44,12 @@ fs::path make_way_to(const fs::path& path) {
 
 }  // namespace
 
-class Drafts::Draft {
+class StagedFiles::TemporaryFile {
  public:
-  explicit Draft(fs::path path) : path_(std::move(path)) {}
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft() {
+  explicit TemporaryFile(fs::path path) : path_(std::move(path)) {}
+  TemporaryFile(const TemporaryFile&) = delete;
+  TemporaryFile& operator=(const TemporaryFile&) = delete;
+  ~TemporaryFile() {
     if (!name_.empty()) ::unlink(name_.c_str());
   }
 
@@ -123,30 +123,32 @@ class Drafts::Draft {
 
   fs::path path_;  // as the user gave it
   fs::path target_;
-  fs::path name_;  // of the draft, while it has one
+  fs::path name_;  // of the temporary file, while it has one
   FileDescriptor file_;
   std::optional<Bytes> in_place_;
   std::FILE* stream_ = nullptr;
 };
 
-Drafts::Drafts() = default;
-Drafts::~Drafts() = default;
+StagedFiles::StagedFiles() = default;
+StagedFiles::~StagedFiles() = default;
 
-void Drafts::add(const fs::path& path, std::span<const std::byte> content) {
-  std::list<Draft> added;
+void StagedFiles::add(const fs::path& path, std::span<const std::byte> content) {
+  std::list<TemporaryFile> added;
   added.emplace_back(path).fill(content);
-  if (drafts_.size() >= kMaxUnnamedDrafts) added.back().name_and_close();
-  drafts_.splice(drafts_.end(), added);
+  if (staged_.size() >= kMaxUnnamedFiles) added.back().name_and_close();
+  staged_.splice(staged_.end(), added);
 }
 
-void Drafts::add(const fs::path& path, std::string_view text) { add(path, std::as_bytes(std::span(text))); }
+void StagedFiles::add(const fs::path& path, std::string_view text) {
+  add(path, std::as_bytes(std::span(text)));
+}
 
-void Drafts::commit() {
+void StagedFiles::commit() {
   // All that needs room comes before the first rename.
-  for (const Draft& draft : drafts_) draft.write_in_place();
-  for (Draft& draft : drafts_) draft.name_and_close();
-  for (Draft& draft : drafts_) draft.rename();
-  drafts_.clear();
+  for (const TemporaryFile& file : staged_) file.write_in_place();
+  for (TemporaryFile& file : staged_) file.name_and_close();
+  for (TemporaryFile& file : staged_) file.rename();
+  staged_.clear();
 }
 
 }  // namespace vtakit

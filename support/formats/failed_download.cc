@@ -1,4 +1,4 @@
-#include "support/formats/stand_ins.h"
+#include "support/formats/failed_download.h"
 
 #include <algorithm>
 
@@ -7,7 +7,7 @@
 
 namespace vtakit {
 
-void refuse_stand_ins(std::string_view content) {
+void refuse_failed_download(std::string_view content) {
   constexpr std::string_view kMarkAndSpaces = "\xEF\xBB\xBF \t\r\n";
   content.remove_prefix(std::min(content.find_first_not_of(kMarkAndSpaces), content.size()));
   require(!content.empty(), "the file is empty");

@@ -9,14 +9,14 @@
 
 namespace vtakit {
 
-class Drafts {
+class StagedFiles {
  public:
-  Drafts();
-  Drafts(const Drafts&) = delete;
-  Drafts& operator=(const Drafts&) = delete;
+  StagedFiles();
+  StagedFiles(const StagedFiles&) = delete;
+  StagedFiles& operator=(const StagedFiles&) = delete;
   // What was not committed is gone without trace. So it is after a kill, where the file system has unnamed
   // files.
-  ~Drafts();
+  ~StagedFiles();
 
   // Creates missing folders. A file that is replaced keeps its permissions, and a symbolic link its target.
   void add(const std::filesystem::path& path, std::span<const std::byte> content);
@@ -26,8 +26,8 @@ class Drafts {
   void commit();
 
  private:
-  class Draft;
-  std::list<Draft> drafts_;
+  class TemporaryFile;
+  std::list<TemporaryFile> staged_;
 };
 
 }  // namespace vtakit
