@@ -168,7 +168,7 @@ TEST_F(Sweeps, TheParetoRowsAreThoseThatNoOtherBeats) {
         return std::ranges::min(margins) >= 0 && std::ranges::max(margins) > 0;
       });
       EXPECT_EQ(b.rows[model].pareto, !is_beaten) << number;
-      beaten_rows += is_beaten;
+      beaten_rows += is_beaten ? 1 : 0;
     }
     const auto file = options_.output / fmt::format("pareto/point_{}.json", number);
     ASSERT_EQ(exists(file), b.rows[0].pareto || b.rows[1].pareto);
@@ -268,7 +268,7 @@ TEST_F(Sweeps, ASeededSearchClimbsToTheBestPointWithinItsBudget) {
       const Config& c = jobs[job].config;
       const int distance = std::abs(c.dram_latency - 7) + std::abs(c.log_burst_beats - 2) +
                            std::abs(c.log_token_queue_depth - 4) + std::abs(c.clock_mhz - 108);
-      deliver(job, {.cycles = 1000 * (1 + distance), .launches = 1});
+      deliver(job, {.cycles = int64_t{1000} * (1 + distance), .launches = 1});
     }
   };
   options_.budget = 240;
