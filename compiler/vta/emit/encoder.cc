@@ -79,7 +79,7 @@ class TileEncoder {
     } else if (chunk.term().is_uniform()) {
       stream_.load_constant(Memory::kWgt, base, chunk.uniform_elements());
     } else {
-      stream_.load(Memory::kWgt, base, Origin::kImage, {packed_address(load.chunk), chunk.elements()});
+      stream_.load(chunk.memory(), base, Origin::kImage, {packed_address(load.chunk), chunk.elements()});
     }
   }
 
@@ -95,13 +95,13 @@ class TileEncoder {
         .inner = {bounds.output_blocks.size(), pitch}};
   }
 
-  // In WGT elements. A chunk joins the image when it is first loaded.
+  // In elements of the chunk's memory. A chunk joins the image when it is first loaded.
   int64_t packed_address(WeightChunkId id) {
     if (addresses_ == nullptr) return 0;
     std::optional<int64_t>& packed = packed_weights_[id];
     if (!packed) {
       const WeightChunk& chunk = program_.weights[id];
-      const int64_t element_bytes = config_.element_bytes(Memory::kWgt);
+      const int64_t element_bytes = config_.element_bytes(chunk.memory());
       const int64_t address = stream_.image().allocate(chunk.elements() * element_bytes, element_bytes);
       chunk.pack(config_, &stream_.image().bytes()[address]);
       packed = address / element_bytes;

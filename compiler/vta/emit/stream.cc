@@ -13,7 +13,7 @@ namespace {
 constexpr int64_t kMaxTransferField = (1 << 16) - 1;
 
 Access buffer_access(Memory memory, Span rows, bool writes) {
-  switch (memory) {
+  switch (buffer_of(memory)) {
     case Memory::kInp: return {Space::kInp, rows, writes};
     case Memory::kWgt: return {Space::kWgt, rows, writes};
     case Memory::kUop:

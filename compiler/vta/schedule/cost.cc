@@ -183,7 +183,7 @@ class PhaseCost {
   double weight_cycles() const {
     const double fullness = 1.0 * workload_.footprint(1).total * phase_.rows.taps * phase_.columns.taps /
                             (1.0 * sizes_.micro_ops * counts_.chunks * counts_.channel_tiles);
-    return beats(Memory::kWgt, sizes_.weights) * std::min(fullness, 1.0) * weight_loads();
+    return beats(workload_.weight_memory(), sizes_.weights) * std::min(fullness, 1.0) * weight_loads();
   }
 
   // Moving every tile once, as a result or as a residual.

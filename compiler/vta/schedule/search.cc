@@ -182,6 +182,7 @@ ScheduleSearch::ShapeKey ScheduleSearch::shape_key(const Workload& workload) {
                stencil.columns,
                {stencil.output.images, stencil.maximum, std::ssize(epilogue.passes),
                 epilogue.residual ? epilogue.residual->planes() : 0, stencil.output.type.bits}};
+  key.sizes.push_back(workload.config().element_bytes(workload.weight_memory()));
   for (const Term& term : stencil.terms) {
     key.sizes.insert(key.sizes.end(), {term.outputs.end, term.group_outputs, term.group_inputs, term.planes(),
                                        term.has_zero_point(), term.is_uniform(), term.depthwise});

@@ -49,7 +49,8 @@ class OpPrinter {
             ? fmt::format("{}({})", term.group_inputs == 1 ? "diagonal" : "full", term.uniform_weight)
             : fmt::format("weights[{}, {}, {}, {}]", outputs, range_text(bounds.rows),
                           range_text(bounds.columns), inputs);
-    return fmt::format("{} = load {}", placed(load.tile), source);
+    return fmt::format("{} = load {}{}", placed(load.tile), source,
+                       chunk.memory() == Memory::kWgt4Bit ? " from 4 bits" : "");
   }
 
   std::string operator()(const LoadParameters& load) const {

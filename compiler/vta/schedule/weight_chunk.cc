@@ -38,7 +38,10 @@ int64_t elements_for(const Config& config, const Term& term, int64_t blocks) {
 }  // namespace
 
 WeightChunk::WeightChunk(const Workload& workload, Term term, const Bounds& bounds)
-    : term_(std::move(term)), kernel_(workload.stencil().kernel), bounds_(bounds) {
+    : term_(std::move(term)),
+      kernel_(workload.stencil().kernel),
+      bounds_(bounds),
+      memory_(term_.weights != nullptr ? workload.weight_memory() : Memory::kWgt) {
   const int64_t taps = term_.is_uniform() ? 1 : bounds.rows.count * bounds.columns.count;
   for (int64_t block = bounds.output_blocks.begin; block < bounds.output_blocks.end; ++block) {
     const Span inputs = workload.input_blocks(term_, {block, block + 1}).within(bounds.input_blocks);
@@ -53,6 +56,14 @@ WeightChunk::WeightChunk(const Workload& workload, Term term, const Bounds& boun
 }
 
 void WeightChunk::pack(const Config& config, std::byte* elements) const {
+  if (memory_ == Memory::kWgt) return pack_bytes(config, elements);
+  Bytes bytes(elements_ * config.element_bytes(Memory::kWgt));
+  pack_bytes(config, bytes.data());
+  for (size_t at = 0; at < bytes.size(); at += 2)
+    elements[at / 2] = (bytes[at] & std::byte{15}) | bytes[at + 1] << 4;
+}
+
+void WeightChunk::pack_bytes(const Config& config, std::byte* elements) const {
   const int8_t* weights = term_.weights.get();
   int64_t entry = 0;
   for (int64_t block = 0; block < std::ssize(outputs_); ++block) {

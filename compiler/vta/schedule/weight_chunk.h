@@ -22,6 +22,7 @@ class WeightChunk {
 
   const Term& term() const { return term_; }
   const Bounds& bounds() const { return bounds_; }
+  Memory memory() const { return memory_; }
   int64_t elements() const { return elements_; }
   // The pairs of an output block and an input block that hold weights.
   int64_t block_pairs() const { return block_pairs_; }
@@ -37,7 +38,7 @@ class WeightChunk {
 
   // The WGT elements of uniform weights. Empty for all others.
   const Bytes& uniform_elements() const { return uniform_elements_; }
-  // Writes stored weights into `elements`, which must be zero.
+  // Writes stored weights into `elements` of memory(), which must be zero.
   void pack(const Config& config, std::byte* elements) const;
 
  private:
@@ -46,11 +47,13 @@ class WeightChunk {
     int64_t first_entry;
   };
 
+  void pack_bytes(const Config& config, std::byte* elements) const;
   void pack_uniform(const Config& config);
 
   Term term_;
   Extent kernel_;
   Bounds bounds_;
+  Memory memory_;
   int64_t elements_ = 0;
   int64_t block_pairs_ = 0;
   std::vector<OutputBlock> outputs_;

@@ -14,6 +14,17 @@ bool can_fill(const Config& config, const Stencil& stencil) {
          (config.extensions.pad_value || std::ranges::none_of(stencil.terms, &Term::has_zero_point));
 }
 
+// The values decide, whatever type the model gave them.
+Memory narrowest_weight_memory(const Config& config, const Stencil& stencil) {
+  const auto fits_four_bits = [&](const Term& term) {
+    const int64_t count = term.outputs.end * stencil.kernel.area() * term.group_inputs;
+    return term.weights != nullptr && std::all_of(term.weights.get(), term.weights.get() + count,
+                                                  [](int8_t weight) { return weight >= -8 && weight <= 7; });
+  };
+  const bool packed = config.extensions.packed_weights && std::ranges::all_of(stencil.terms, fits_four_bits);
+  return packed ? Memory::kWgt4Bit : Memory::kWgt;
+}
+
 Phase make_phase(const Axis& rows, const Axis& columns, Parameters parameters, Padding padding) {
   Phase phase{rows, columns, std::move(parameters), {0, 0}, {0, 0}};
   for (const auto& [axis, along] : {std::pair{&rows, &Extent::y}, {&columns, &Extent::x}}) {
@@ -52,7 +63,8 @@ Slice output_slice(const Axis& axis, Span outputs) {
   return {axis.first_output + outputs.begin * axis.output_step, axis.output_step, outputs.size()};
 }
 
-Workload::Workload(const Config& config, LayerPlan plan) : config_(config), plan_(std::move(plan)) {
+Workload::Workload(const Config& config, LayerPlan plan)
+    : config_(config), plan_(std::move(plan)), weight_memory_(narrowest_weight_memory(config, stencil())) {
   const ZeroPointSums sums = zero_point_sums(stencil());
   for (const Axis& rows : stencil().rows) {
     for (const Axis& columns : stencil().columns) {

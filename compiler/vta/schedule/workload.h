@@ -48,6 +48,9 @@ class Workload {
   // Empty if the layer cannot be padded that way, or has no padding to fill.
   const std::vector<Phase>& phases(Padding padding) const { return phases_[static_cast<int>(padding)]; }
 
+  // What its stored weights are loaded from: WGT_4BIT if the config has it and they all fit, or else WGT.
+  Memory weight_memory() const { return weight_memory_; }
+
   // Whatever the tiling.
   int64_t gemm_steps(Padding padding) const;
 
@@ -59,6 +62,7 @@ class Workload {
  private:
   Config config_;
   LayerPlan plan_;
+  Memory weight_memory_;
   Extent outputs_;
   Extent taps_;
   std::array<std::vector<Phase>, 2> phases_;
