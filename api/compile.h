@@ -13,7 +13,7 @@
 namespace vtakit::api {
 
 struct CompileRequest {
-  NamedConfig hardware{extended_config()};
+  NamedConfig hardware{modern_config()};
   std::string target;  // The processor. If empty, the board's, or else this machine's.
   bool use_accelerator = true;
   bool use_gpu = false;                     // For what the accelerator does not take.

@@ -24,7 +24,7 @@ std::vector<Flag> with_compile_flags(std::vector<Flag> flags, CompileFlags& targ
   flags.insert(
       flags.end(),
       {{"--config C", &target.config,
-        "A preset, a board or a JSON file; by default extended, or a module's own"},
+        "A preset, a board or a JSON file; by default modern, or a module's own"},
        {"--fallback cpu|cuda", &target.fallback, "Where the layers run that the accelerator cannot"},
        {"--pin LAYER=cpu|vta|STRATEGY", &target.pins, "Overrule the compiler's choice for a layer"},
        {"--schedules FILE", &target.schedules, "Use these accelerator schedules"},

@@ -1,5 +1,6 @@
 #include "driver/register_driver.h"
 
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "hardware/isa/encoding.h"
@@ -25,6 +26,17 @@ constexpr std::array<std::string_view, kActivityCount> kActivities{
     "waits for DRAM",
     "is working"};
 
+// A bitstream from another release often differs only in its extensions, which a fingerprint can confirm.
+std::string way_to_match(Config config, uint32_t built_for) {
+  for (const auto& [name, preset] : presets()) {
+    config.extensions = preset.extensions;
+    if (fingerprint(config) != built_for) continue;
+    if (fingerprint(preset) == built_for) return fmt::format("compile for the preset {}", name);
+    return fmt::format("set the config's EXTENSIONS to {}", config_to_json(config)["EXTENSIONS"].dump());
+  }
+  return "use the config that the bitstream was built from";
+}
+
 }  // namespace
 
 void check_identity(RegisterPort& port) {
@@ -45,8 +57,8 @@ RegisterDriver::RegisterDriver(const Config& config, RegisterPort& port)
   const uint32_t built_for = port_.read(Register::kFingerprint);
   require(built_for == fingerprint(config),
           "the device was built for another config: its fingerprint is {:08x}, and that of this one ({}) is "
-          "{:08x}; use the config that the bitstream was built from, or build one for this config",
-          built_for, summarize(config), fingerprint(config));
+          "{:08x}; {}, or build a bitstream for this config",
+          built_for, summarize(config), fingerprint(config), way_to_match(config, built_for));
 
   reset();
   port_.write(Register::kReadAhead, read_ahead_beats(config));

@@ -62,7 +62,7 @@ std::shared_ptr<const Board> share(const std::optional<Board>& board) {
 
 Space::Space(const Json& json, const std::optional<Board>& board, const std::filesystem::path& folder) {
   require(json.is_object(),
-          R"(a space is a JSON object, such as {{"base": "extended", "LOG_BLOCK": [3, 4, 5]}})");
+          R"(a space is a JSON object, such as {{"base": "modern", "LOG_BLOCK": [3, 4, 5]}})");
   Json lists = Json::object();
   for (const auto& entry : json.items()) {
     const std::string upper_key = to_upper(entry.key());

@@ -12,7 +12,8 @@ import tempfile
 from pathlib import Path
 
 VTAKIT = Path(__file__).resolve().parent.parent / "build/bin/vtakit"
-EXTENSIONS = ["requantize", "pad_value", "depthwise", "lookup", "overwrite"]
+EXTENDED = ["requantize", "pad_value", "depthwise", "lookup", "overwrite"]
+MODERN = [*EXTENDED, "wide_store", "interpolate", "packed_weights"]
 RESOURCES = ["LUT", "FF", "DSP"]
 
 
@@ -38,8 +39,9 @@ def main() -> None:
     names = [model.resolve().parent.name if model.stem == "model" else model.stem for model in models]
     rows = {
         "none (`classic`)": [],
-        **{f"`{name}`": [name] for name in EXTENSIONS},
-        "all (`extended`)": EXTENSIONS,
+        **{f"`{name}`": [name] for name in EXTENDED},
+        "those five (`extended`)": EXTENDED,
+        "all (`modern`)": MODERN,
     }
     print("|", " | ".join(["Extensions", *names, *RESOURCES]), "|")
     print("|---|" + "---:|" * (len(names) + len(RESOURCES)))

@@ -16,7 +16,7 @@ inline constexpr const char* kVerifyAttachment = "verify";
 inline constexpr const char* kSchedulesAttachment = "schedules";
 
 struct CompileOptions {
-  Config config = extended_config();
+  Config config = modern_config();
   bool use_accelerator = true;
   std::string target = "host";  // For codegen::find_target.
   placement::Options placement;

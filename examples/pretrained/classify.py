@@ -47,7 +47,7 @@ def main() -> None:
     )
     parser.add_argument("model", help="its name on Hugging Face")
     parser.add_argument("photos", type=Path, help="a folder of PNG and JPEG files, or a .npy stack of pixels")
-    parser.add_argument("--config", default="extended")
+    parser.add_argument("--config", default="modern")
     options = parser.parse_args()
 
     network, images = download(options.model)

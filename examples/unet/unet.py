@@ -85,7 +85,7 @@ def fit_unet(random: np.random.Generator, pictures: Array, masks: Array) -> onnx
 
 
 def main() -> None:
-    config = sys.argv[1] if len(sys.argv) > 1 else "extended"
+    config = sys.argv[1] if len(sys.argv) > 1 else "modern"
     random = np.random.default_rng(0)
     training_pictures, training_masks = draw_discs(random, 16)
     pictures, masks = draw_discs(random, 8)

@@ -2,7 +2,7 @@
  *
  * The first call opens the device, as these variables ask, and the process keeps it until it ends:
  *   VTAKIT_DEVICE      sim (the default), rtl, uio or xrt:FILE.xclbin
- *   VTAKIT_CONFIG      classic (the default), extended, or a JSON file such as vta_config.json
+ *   VTAKIT_CONFIG      classic (the default), extended, modern, or a file such as vta_config.json
  *   VTAKIT_MEMORY_MIB  the room for all allocations, up to 4096: by default 256, or a board's DMA
  *                      memory if that is less
  *

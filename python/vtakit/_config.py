@@ -18,7 +18,7 @@ class Config:
     >>> Config("classic", log_block=5, extensions=["requantize"])
     """
 
-    def __init__(self, base: ConfigLike = "extended", **changes: Any) -> None:
+    def __init__(self, base: ConfigLike = "modern", **changes: Any) -> None:
         self._native: _native.Config
         self._board: str | None
         if isinstance(base, Config):

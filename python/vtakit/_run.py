@@ -104,7 +104,7 @@ class Module:
 
 def compile(
     model: ModelLike,
-    config: ConfigLike = "extended",
+    config: ConfigLike = "modern",
     *,
     shapes: Mapping[str, Sequence[int]] | None = None,
     target: Literal["host", "aarch64", "armv7"] = "host",
@@ -143,7 +143,7 @@ def load(path: StrPath) -> Module:
 def run(
     model: ModelLike,
     inputs: Samples,
-    config: ConfigLike = "extended",
+    config: ConfigLike = "modern",
     *,
     images: Images | None = None,
     labels: Labels | None = None,

@@ -88,7 +88,7 @@ class Launch:
 class Assembler:
     """A program and its data. It prints as its disassembly."""
 
-    def __init__(self, config: ConfigLike = "extended") -> None:
+    def __init__(self, config: ConfigLike = "modern") -> None:
         self.config = Config(config)
         self._dram = bytearray()
         self._instructions: list[bytes] = []

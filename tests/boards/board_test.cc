@@ -38,6 +38,8 @@ TEST(Boards, EachConfigFitsItsBoardAndMakesUseOfIt) {
   }
 }
 
+TEST(Boards, ThePynqHoldsTheDefaultPreset) { EXPECT_EQ(load_board("pynq-z1").config, modern_config()); }
+
 TEST(Boards, RegistersLieWhereTheOriginalHasThem) {
   EXPECT_EQ(load_board("pynq-z1").registers_address, 0x43C00000);
   EXPECT_EQ(load_board("ZCU104").registers_address, 0xA0000000);
@@ -107,7 +109,7 @@ TEST(Boards, AConfigWhoseBaseIsABoardKeepsIt) {
   write_file(dir / "built_in.json", R"({"base": "Ultra96", "LOG_BLOCK": 3})");
   const NamedConfig built_in = resolve_config(dir / "built_in.json");
   EXPECT_EQ(built_in.board->name, "ultra96");
-  EXPECT_EQ(summarize(built_in.config), "1x8x8, 128-bit bus, extended ISA");
+  EXPECT_EQ(summarize(built_in.config), "1x8x8, 128-bit bus, modern ISA");
 
   edited_board(dir, "\"CLOCK_MHZ\": 100", "\"CLOCK_MHZ\": 125");
   write_file(dir / "beside.json", R"({"BASE": "mine.json"})");

@@ -32,7 +32,7 @@ TEST_F(Rtl, ModelsGiveTheSimulatorsBytesAndCycles) {
   if (std::getenv("VTAKIT_CAMPAIGN") != nullptr)
     models.insert(models.end(), {"mobilenetv2_int8", "resnet18_int8"});
   for (const std::string& model : models) {
-    for (const std::string preset : {"classic", "extended"}) {
+    for (const std::string preset : {"classic", "modern"}) {
       SCOPED_TRACE(model + " on " + preset);
       const Json sim = run(model, preset, "sim");
       const Json rtl = run(model, preset, "rtl");

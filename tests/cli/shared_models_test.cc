@@ -23,8 +23,8 @@ class QuantizedModel : public SharedModels, public testing::WithParamInterface<s
   const double bound_ = GetParam() == "mobilenetv2_int8" ? 0.20 : 0.10;
 };
 
-TEST_P(QuantizedModel, VerifiesAndMeetsItsBoundOnBothPresets) {
-  for (const std::string preset : {"classic", "extended"}) {
+TEST_P(QuantizedModel, VerifiesAndMeetsItsBoundOnEachPreset) {
+  for (const std::string preset : {"classic", "extended", "modern"}) {
     const Json macs = run(folder_, {"--config", preset, "--verify"}).at("macs");
     EXPECT_LE(folder_.error_of_outputs(file("out")), bound_) << preset;
     EXPECT_GE(macs.at("accelerator").get<double>(), 0.9 * macs.at("total").get<double>()) << preset;

@@ -44,8 +44,8 @@ TEST_P(AnyBoard, PassesEveryStepOfTheSelfTest) {
 }
 
 TEST_P(AnyBoard, AWrongIdOrConfigIsRefusedBeforeAnyTransfer) {
-  EXPECT_THAT(error_of([&] { open_platform_device(extended_config(), board_->open_platform()); }),
-              HasSubstr("built for another config"));
+  EXPECT_THAT(error_of([&] { open_platform_device(modern_config(), board_->open_platform()); }),
+              AllOf(HasSubstr("built for another config"), HasSubstr("compile for the preset classic")));
   EXPECT_THAT(
       board_->self_test_error(extended_config()),
       AllOf(HasSubstr("at 'config'"), HasSubstr(fmt::format("{:08x}", fingerprint(classic_config())))));

@@ -71,6 +71,7 @@ TEST(Config, ImpossibleValuesAreRefusedWithTheWayOut) {
 TEST(Presets, KeepTheFingerprintsOfTheirRelease) {
   EXPECT_EQ(fingerprint(load_config("classic")), 0x673ae276);
   EXPECT_EQ(fingerprint(load_config("extended")), 0xa4db7df7);
+  EXPECT_EQ(fingerprint(load_config("modern")), 0xf2fbcd9b);
   EXPECT_EQ(config_to_json(load_config("extended"))["EXTENSIONS"].dump(),
             R"(["requantize","pad_value","depthwise","lookup","overwrite"])");
 }

@@ -54,7 +54,7 @@ def placeholders(tmp_path_factory):
     }.items():
         shutil.copy(example / source, folder / name)
     # These have the presets' RTL, which the other tests build too.
-    (folder / "my.json").write_text('{"BASE": "extended", "DRAM_LATENCY": 48}')
+    (folder / "my.json").write_text('{"BASE": "modern", "DRAM_LATENCY": 48}')
     (folder / "vta_config.json").write_text('{"TARGET": "sim", "HW_VER": "0.0.2", "LOG_BLOCK": 4}')
 
     stream = folder / "stream"

@@ -149,7 +149,7 @@ def test_the_runner_is_copied_once_and_nothing_else_stays_on_the_board(board, fi
 
 
 def test_the_device_has_the_config_that_is_given(board, files, tmp_path):
-    (tmp_path / "slow.json").write_text('{"BASE": "extended", "DRAM_LATENCY": 500}')
+    (tmp_path / "slow.json").write_text('{"BASE": "modern", "DRAM_LATENCY": 500}')
     cycles = []
     for device, config in [
         (f"{board.url}?device=sim", tmp_path / "slow.json"),

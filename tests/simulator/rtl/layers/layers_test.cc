@@ -87,7 +87,7 @@ TEST_F(Layers, EachTakesItsPredictedCyclesOnThePresets) {
   }
   for (const std::string& model : models) {
     expect_each_layer_as_predicted(model, classic_config());
-    expect_each_layer_as_predicted(model, extended_config());
+    expect_each_layer_as_predicted(model, modern_config());
   }
 }
 
