@@ -73,34 +73,39 @@ module vta_fetch
       .element_o (arriving)
   );
 
+  // Instructions are decoded on their way into the buffer, which keeps that off the path to dispatch.
+  typedef struct packed {
+    unit_e  unit;
+    logic   finishes;
+    fault_e fault;
+  } decoded_t;
+
+  decoded_t arriving_decoded, decoded;
+
+  vta_decoder u_decoder (
+      .insn_i    (arriving),
+      .unit_o    (arriving_decoded.unit),
+      .finishes_o(arriving_decoded.finishes),
+      .fault_o   (arriving_decoded.fault)
+  );
+
   // What the last launch fetched beyond its FINISH is dropped at the start of the next.
   vta_fifo #(
-      .Width($bits(insn_t)),
+      .Width($bits(decoded_t) + $bits(insn_t)),
       .Depth(FetchInstructions)
   ) u_buffer (
       .clk_i,
       .rst_ni (rst_ni && !start_i),
       .push_i (arrived),
-      .data_i (arriving),
+      .data_i ({arriving_decoded, arriving}),
       .full_o (unused_full),
       .pop_i  (dispatching),
-      .head_o (insn_o),
+      .head_o ({decoded, insn_o}),
       .empty_o(buffer_empty)
   );
 
-  unit_e  unit;
-  fault_e insn_fault;
-  logic   finishes;
-
-  vta_decoder u_decoder (
-      .insn_i    (insn_o),
-      .unit_o    (unit),
-      .finishes_o(finishes),
-      .fault_o   (insn_fault)
-  );
-
-  assign dispatching = !finished_o && !buffer_empty && insn_fault == FaultNone && room_i[unit];
-  assign dispatch_o  = Units'(dispatching) << unit;
+  assign dispatching = !finished_o && !buffer_empty && decoded.fault == FaultNone && room_i[decoded.unit];
+  assign dispatch_o  = Units'(dispatching) << decoded.unit;
 
   always_ff @(posedge clk_i) begin
     dispatched_q <= dispatching;
@@ -111,7 +116,7 @@ module vta_fetch
     end else begin
       if (requesting) requested_q <= requested_q + insn_index_t'(chunk.x_size);
       if (dispatching) begin
-        finished_o <= finishes;
+        finished_o <= decoded.finishes;
         index_o <= index_o + 1'b1;
       end
     end
@@ -121,7 +126,7 @@ module vta_fetch
 
   always_ff @(posedge clk_i) begin
     if (finished_o) obstacle_o <= FaultNone;
-    else if (!buffer_empty) obstacle_o <= insn_fault;
+    else if (!buffer_empty) obstacle_o <= decoded.fault;
     else if (index_o == launch_i.instruction_count) obstacle_o <= FaultNoFinish;
     else obstacle_o <= address_fault;
   end
