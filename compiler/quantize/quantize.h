@@ -38,7 +38,7 @@ struct Options {
   // The signal-to-noise ratio that each output must keep. 0 accepts any.
   double min_snr_db = 18;
   // Where cycles are counted, and whether at every step of the search or only at its ends.
-  Config config = extended_config();
+  Config config = modern_config();
   bool price_search = false;
   // Whether Result::layers is wanted, which takes some runs of the model for each layer.
   bool measure_noise = true;

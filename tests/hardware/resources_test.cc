@@ -1,5 +1,5 @@
-// The estimate against what scripts/rtl/synthesize.py measured. Its costs were set from the two presets, so
-// only other configs can test it. They are spelt out here, since a figure belongs to exactly one config.
+// The estimate against what scripts/rtl/synthesize.py measured. Its costs were set from classic and extended,
+// so only other configs can test it. They are spelt out here, since a figure belongs to exactly one config.
 #include "hardware/resources/resources.h"
 
 #include <nlohmann/json.hpp>
@@ -34,6 +34,14 @@ TEST(Resources, MatchYosysOnAWideBusThatWasHeldOut) {
       "LOG_INP_BUFF_SIZE": 12, "LOG_WGT_BUFF_SIZE": 12, "LOG_ACC_BUFF_SIZE": 13, "LOG_INSN_QUEUE_DEPTH": 0,
       "LOG_TOKEN_QUEUE_DEPTH": 0, "LOG_BUS_WIDTH": 9, "LOG_BURST_BEATS": 8})"),
                            {23179, 10116, 56, 5});
+}
+
+TEST(Resources, MatchYosysOnModernWhoseCostsWereReckonedBeforehand) {
+  const Resources estimate = estimate_resources(modern_config());
+  EXPECT_NEAR(estimate.luts, 37805, 0.1 * 37805);
+  EXPECT_NEAR(estimate.flip_flops, 16411, 0.1 * 16411);
+  EXPECT_EQ(estimate.dsps, 176);
+  EXPECT_NEAR(estimate.block_rams, 123.5, 0.5);
 }
 
 // Up to 16 times the presets' multipliers. In this family Yosys leaves the DSPs' registers among the

@@ -87,7 +87,8 @@ TEST(Faults, TheLastRowIsInRangeAndTheNextIsNot) {
       expect_fault("tiny", load({memory, 250 + past, 0, 2, 3}), code);
       expect_fault("tiny", load({memory, 250 + past, 0, 1, 2, 0, 0, 1, 0, 1}), code);
     }
-    expect_fault("tiny", load({kTable, past, 0, 1, 64}), code);
+    expect_fault("tiny", load({kTable, past, 0, 1, 256}), code);
+    expect_fault("tiny", load({kWgt4Bit, 250 + past, 0, 2, 3}), code);
     expect_fault("tiny", store(255 + past, 0, 1), code);
 
     const Loops loops{.uop_end = 1, .iter_out = 1, .iter_in = 256 + past};
