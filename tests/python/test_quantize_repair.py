@@ -67,6 +67,14 @@ def test_large_channels_do_not_hide_the_damage_to_small_ones(large_channels):
     assert snr_db(result[:, large_channels:], expected[:, large_channels:]) > 20
 
 
+@pytest.mark.parametrize("channels", [15, 56])
+def test_one_score_among_many_coordinates_keeps_its_precision(channels):
+    sizes = np.where(np.arange(channels) == 4, 1, 500).astype(np.float32)
+    model = with_head("y = Gemm(h, w)", f"float[N, {channels}] y", w=normal(32, channels, seed=4) / 4 * sizes)
+    result, expected = on_unseen(model, vtakit.quantize(model, SEEN))
+    assert snr_db(result[:, [4]], expected[:, [4]]) > 17
+
+
 @pytest.mark.parametrize("mask", [-1e4, -1e9, -np.inf])
 @pytest.mark.parametrize("scores", ["s = Gemm(h, w, b)", "p = MatMul(h, w) s = Add(p, b)"])
 def test_a_masked_logit_leaves_the_others_their_precision(scores, mask):

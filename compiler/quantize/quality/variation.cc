@@ -10,6 +10,10 @@ namespace {
 constexpr double kBandWidth = 16;
 // With fewer values for each channel, their sizes would differ that much by chance.
 constexpr double kValuesToTellChannelsApart = 8;
+// Up to this many channels, each may be a quantity of its own. More are features, and some of those are dead.
+constexpr size_t kMostQuantities = 128;
+// A channel whose variance is this many times below that of the rest holds only rounding errors.
+constexpr double kDeadBelow = 1e10;
 
 // Models put an output's channels second or last, and have fewer of them than of pixels, boxes or steps.
 int64_t likely_channel_axis(const Shape& shape) {
@@ -34,6 +38,7 @@ Variation::Variation(const Shape& shape) : elements_(element_count(shape)) {
   const int64_t axis = likely_channel_axis(shape);
   run_ = element_count(std::span(shape).subspan(axis + 1));
   is_probability_.assign(shape.empty() ? 1 : shape[axis], true);
+  zeros_.resize(is_probability_.size());
 }
 
 void Variation::add(std::span<const float> values) {
@@ -41,6 +46,7 @@ void Variation::add(std::span<const float> values) {
   for (size_t i = 0; i < values.size(); ++i) {
     if (!std::isfinite(values[i])) continue;
     elements_[i].merge({.count = 1, .mean = values[i]});
+    if (values[i] == 0) ++zeros_[channel_of(i)];
     if (values[i] < 0 || values[i] > 1) is_probability_[channel_of(i)] = false;
   }
 }
@@ -94,6 +100,17 @@ std::vector<size_t> Variation::bands() const {
   std::ranges::transform(sizes, bands.begin(), [&](double size) {
     return static_cast<size_t>(std::log(std::max(size / base, 1.0)) / std::log(kBandWidth));
   });
+
+  // One score beside many coordinates is far below the first band too, but it is alive, and gets its own.
+  if (sizes.size() > kMostQuantities) return bands;
+  const size_t last = std::ranges::max(bands);
+  for (size_t c = 0; c < sizes.size(); ++c) {
+    const bool is_alive = sizes[c] * kDeadBelow > base && 2 * zeros_[c] < channels[c].count;
+    if (is_alive) {
+      const auto below = static_cast<size_t>(std::log(std::max(base / sizes[c], 1.0)) / std::log(kBandWidth));
+      if (below > 0) bands[c] = last + below;
+    }
+  }
   return bands;
 }
 

@@ -43,6 +43,7 @@ class Variation {
   int64_t samples_ = 0;
   std::vector<Moments> elements_;
   std::vector<bool> is_probability_;  // For each channel, whether it has stayed between 0 and 1.
+  Reals zeros_;                       // For each channel, how many of its values were 0.
 };
 
 }  // namespace vtakit::quantize
