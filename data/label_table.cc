@@ -6,6 +6,7 @@
 #include <charconv>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "data/csv.h"
 #include "data/folders.h"
@@ -22,6 +23,8 @@ constexpr std::array<std::string_view, 16> kLabelHeadings{
     "LABEL",  "LABELS",  "LABELID",  "LABELINDEX", "CLASS", "CLASSES", "CLASSID",     "CLASSINDEX",
     "TARGET", "TARGETS", "CATEGORY", "CATEGORYID", "Y",     "YTRUE",   "GROUNDTRUTH", "TRUELABEL"};
 constexpr std::array<std::string_view, 5> kIndexHeadings{"ID", "INDEX", "ROW", "SAMPLE", "IMAGEID"};
+constexpr std::array<std::string_view, 10> kNameHeadings{
+    "FILE", "FILENAME", "FILEPATH", "PATH", "NAME", "IMAGE", "IMAGENAME", "IMG", "PICTURE", "PHOTO"};
 
 bool is_among(std::string heading, std::span<const std::string_view> headings) {
   std::erase_if(heading, [](unsigned char letter) { return std::isalpha(letter) == 0; });
@@ -40,6 +43,9 @@ bool is_file_name(const std::string& cell) { return is_array_file(cell) || has_i
 
 // Where spaces separate, "my cat.jpg 3" is still a name and a number.
 void rejoin_file_name(std::vector<std::string>& cells) {
+  for (std::string& cell : cells) {
+    if (cell.ends_with(':')) cell.pop_back();  // As in "cat.jpg: 3".
+  }
   const auto last = std::ranges::find_if(cells, is_file_name);
   if (last == cells.end()) return;
   const auto first = last + 1 == cells.end() ? std::ranges::find_if_not(cells, is_number) : cells.begin();
@@ -83,6 +89,19 @@ struct LabelTable {
   bool is_mostly(size_t column, bool (*test)(const std::string&)) const {
     return 2 * std::ranges::count_if(rows, [&](const CsvRow& row) { return test(row.cells[column]); }) >=
            std::ssize(rows);
+  }
+
+  // Whether the column's heading says that it tells which sample a row is for.
+  bool is_key(size_t column) const {
+    return is_among(header[column], kIndexHeadings) || is_among(header[column], kNameHeadings);
+  }
+
+  // Whether the column's cells all differ, and are not in the order that a folder's files have.
+  bool is_shuffled(size_t column) const {
+    std::vector<std::string_view> cells;
+    for (const CsvRow& row : rows) cells.push_back(row.cells[column]);
+    return std::set<std::string_view>(cells.begin(), cells.end()).size() == cells.size() &&
+           !std::ranges::is_sorted(cells, in_natural_order);
   }
 
   // Whether the column numbers the rows from 0 or from 1: in their order, or with `shuffled` in any.
@@ -156,7 +175,7 @@ std::optional<size_t> find_name_column(const LabelTable& table, std::span<const 
   std::pair<bool, int64_t> best_fit;
   for (size_t column = 0; column < table.width(); ++column) {
     const std::string& heading = table.header[column];
-    if (table.is_mostly(column, is_number) && !is_among(heading, kIndexHeadings)) continue;
+    if (table.is_mostly(column, is_number) && !table.is_key(column)) continue;
     if (is_among(heading, kLabelHeadings)) continue;
     const NameIndex index(table, column);
     const std::pair<bool, int64_t> fit(
@@ -252,6 +271,12 @@ std::vector<int64_t> labels_by_order(const LabelTable& table, const LabelTarget&
                   table.counts_rows(column) == table.counts_rows(column, /*shuffled=*/true),
               "the column '{}' gives the rows another order than the file does; sort by it, or remove it",
               table.header[column]);
+      // A first column without a heading is a key too: pandas writes its index so.
+      const bool is_key = table.is_key(column) || (column == 0 && table.header[0].empty() && columns[0] != 0);
+      require(target.files.empty() || !is_key || !table.is_shuffled(column),
+              "column {} names none of the samples' files, such as {}, and is out of order; give the files' "
+              "names there, or sort the lines by it",
+              column + 1, target.files.empty() ? "" : target.files[0].path.string());
     }
     for (const CsvRow& row : table.rows) labels.push_back(class_in(row, columns, target));
   }

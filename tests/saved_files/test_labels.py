@@ -59,6 +59,8 @@ TABLES = {
     "names last": 'sep=;\n"label"; "file"\n"1"; "img10.png"\n2; my cat.png\n0; img2.png\n2; img1.png\n',
     "names and spaces": "file label\nimg10.png 1\nmy cat.png  2\nimg2.png 0\nimg1.png 2\n",
     "names without extensions": "image|digit\nimg10|1\nmy cat|2\nimg2|0\nimg1|2\n",
+    "names and colons": "img10.png: 1\nmy cat.png: 2\nimg2.png: 0\nimg1.png: 2\n",
+    "other names, in order": "name,label\nshot1,2\nshot2,0\nshot10,1\nshot11,2\n",
     "Windows paths": "C:\\photos\\IMG10.PNG,1\n.\\my cat.png,2\nphotos/img2.png,0\nimg1.png,2\n",
     "more names than files": "img10.png,1\nabsent.png,1\nmy cat.png,2\nimg2.png,0\nimg1.png,2\n",
     "class names too": "file,class,label\nimg10.png,b,1\nmy cat.png,c,2\nimg2.png,a,0\nimg1.png,c,2\n",
@@ -84,6 +86,9 @@ def test_a_table_in_any_form_gives_the_same_labels(classifier, form):
         ("3\n1\n2\n3\n", "only 3 classes, which count from 0"),
         ("2,1\n0,1\n1,0\n2,2\n", "any could be the class"),
         ("id,label\n3,2\n1,0\n0,1\n2,2\n", "another order"),
+        ("id,label\n103,2\n101,0\n100,1\n102,2\n", "column 1 names none of the samples' files"),
+        (",label\n3,2\n1,0\n0,1\n2,2\n", "column 1 names none of the samples' files"),
+        ("label,file\n2,shot4\n0,shot2\n1,shot1\n2,shot3\n", "column 2 names none of the samples' files"),
         ("1,1,0\n1,0,0\n0,1,0\n0,0,1\n", "not one-hot"),
         ("blue\nred\ngreen\nblue\n", "no class numbers"),
         ("0,blue\n1,red\n2,green\n3,blue\n", "no column of class numbers"),
@@ -108,9 +113,10 @@ def test_equal_names_are_told_apart_by_their_folders(classifier):
     assert "no line gives a label for val/b/1.png" in refusal(classifier, "y.csv", "val")
 
 
-def test_an_id_names_the_file_of_that_number(classifier):
+@pytest.mark.parametrize("heading", ["id", "image", "File name"])
+def test_an_id_names_the_file_of_that_number(classifier, heading):
     save_pictures("val", ["1.png", "2.png", "3.png"])
-    Path("y.csv").write_text("id,label\n3,0\n1,1\n2,2\n")
+    Path("y.csv").write_text(f"{heading},label\n3,0\n1,1\n2,2\n")
     assert as_read(classifier, "y.csv", "val") == [1, 2, 0]
 
 
