@@ -164,7 +164,31 @@ class Prover {
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       if (!find_axis(one_.type(of_one.outputs.at(i)), node.outputs[i])) return false;
     }
+    if (node.op == "Slice" && limits_samples(of_one, node)) return false;
     return ops::is_view(node) ? follow_view(of_one, node) : follow_kernel(of_one, node);
+  }
+
+  // x[:5] and x[-5:] keep all of a few samples, and so would pass, but not all of many.
+  bool limits_samples(const Node& of_one, const Node& slice) const {
+    const std::optional<int64_t> axis = axes_[slice.inputs[0]];
+    if (!axis) return false;
+    const auto list = [](const Graph& graph, const Node& node, size_t input) {
+      return node.input(input) == kNoValue ? nullptr : graph.constant(node.input(input));
+    };
+    const Tensor* axes = list(all_, slice, 3);
+    const int64_t rank = all_.type(slice.inputs[0]).rank();
+    for (const size_t input : {1, 2}) {
+      const Tensor* few = list(one_, of_one, input);
+      const Tensor* many = list(all_, slice, input);
+      if (few == nullptr || many == nullptr || few->count() != many->count()) return true;
+      for (int64_t k = 0; k < many->count(); ++k) {
+        if (((axes == nullptr ? k : axes->as_int(k)) + rank) % rank != *axis) continue;
+        const int64_t bound = many->as_int(k);
+        const bool is_open = bound == 0 || bound <= -INT32_MAX || bound >= INT32_MAX;
+        if (!is_open && bound == few->as_int(k)) return true;
+      }
+    }
+    return false;
   }
 
   // The samples can only lie along the axis that grew with their number.

@@ -51,6 +51,18 @@ TEST(Independence, FailsWhereAnOperatorWorksAlongTheSamples) {
   }));
 }
 
+TEST(Independence, FailsWhereASliceWouldDropSomeOfMoreSamples) {
+  const auto slice = [](int64_t start, int64_t end, int64_t axis) {
+    return [=](Builder& build, ValueId x, int64_t) {
+      return build.add("Slice", {x, build.ints({start}), build.ints({end}), build.ints({axis})});
+    };
+  };
+  EXPECT_FALSE(is_independent(slice(0, 5, 0)));
+  EXPECT_FALSE(is_independent(slice(-5, INT64_MAX, -4)));
+  EXPECT_TRUE(is_independent(slice(0, INT64_MAX, 0)));
+  EXPECT_TRUE(is_independent(slice(1, 3, 1)));
+}
+
 TEST(Independence, FailsWhereTheSamplesLeaveTheFirstAxis) {
   EXPECT_FALSE(is_independent(single("Transpose", {{"perm", Ints{1, 0, 2, 3}}})));
   EXPECT_FALSE(is_independent([](Builder& build, ValueId x, int64_t) {
