@@ -18,13 +18,24 @@ Shape parse_shape(const std::string& text) {
   return shape;
 }
 
+Paths base_files(const std::filesystem::path& config) {
+  // Looking into a pipe would use it up.
+  if (std::error_code ignored; !std::filesystem::is_regular_file(config, ignored)) return {};
+  const std::optional<Board> board = resolve_config(config.string()).board;
+  return board ? Paths{std::filesystem::path(board->source)} : Paths();
+}
+
 }  // namespace
+
+Flag config_flag(std::string usage, std::string& target, std::string help) {
+  return with_files({std::move(usage), &target, std::move(help)}, base_files);
+}
 
 std::vector<Flag> with_compile_flags(std::vector<Flag> flags, CompileFlags& target) {
   flags.insert(
       flags.end(),
-      {{"--config C", &target.config,
-        "A preset, a board or a JSON file; by default modern, or a module's own"},
+      {config_flag("--config C", target.config,
+                   "A preset, a board or a JSON file; by default modern, or a module's own"),
        {"--fallback cpu|cuda", &target.fallback, "Where the layers run that the accelerator cannot"},
        {"--pin LAYER=cpu|vta|STRATEGY", &target.pins, "Overrule the compiler's choice for a layer"},
        {"--schedules FILE", &target.schedules, "Use these accelerator schedules"},

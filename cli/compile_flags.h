@@ -25,6 +25,9 @@ std::vector<Flag> with_compile_flags(std::vector<Flag> flags, CompileFlags& targ
 // For commands that have no input files to take sizes from.
 Flag shape_flag(CompileFlags& target);
 
+// A flag that names a config. The board file that is its BASE counts among the files that are read.
+Flag config_flag(std::string usage, std::string& target, std::string help);
+
 // The positional argument that names the model.
 Flag model_flag(std::string usage, std::string& target, std::string help);
 

@@ -4,6 +4,7 @@
 
 #include "boards/fit.h"
 #include "cli/commands.h"
+#include "cli/compile_flags.h"
 #include "hardware/isa/encoding.h"
 #include "hardware/resources/resources.h"
 #include "hardware/rtl/sources.h"
@@ -120,7 +121,7 @@ Command config_command() {
   return {"config",
           "Check a config, and print its sizes, peak rate and estimated FPGA resources",
           "vtakit config my.json --board zcu104",
-          {{"C", &options->config, "A preset (classic, extended, modern), a board or a JSON file"},
+          {config_flag("C", options->config, "A preset (classic, extended, modern), a board or a JSON file"),
            {"--board B", &options->board,
             "The board to check the fit on; by default C or its BASE, or else the pynq-z1"},
            {"--rtl DIR", &options->rtl_folder, "Write the config's SystemVerilog into this folder"},

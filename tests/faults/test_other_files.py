@@ -121,6 +121,15 @@ def test_a_models_external_data_is_kept(words):
         assert_refused(name, PROGRAM, words[0], "cnn.onnx", *words[1:], name)
 
 
+@pytest.mark.parametrize(
+    "words", [("config", "mine.json", "--report"), ("compile", "one.onnx", "--config", "mine.json", "-o")]
+)
+def test_the_board_file_that_a_config_starts_from_is_kept(words):
+    shutil.copy(ROOT / "boards/pynq-z1.json", "board.json")
+    Path("mine.json").write_text('{"BASE": "board.json"}')
+    assert_refused("which it also reads", PROGRAM, *words, "board.json")
+
+
 def test_the_files_of_a_oneflow_graph_are_kept():
     subprocess.run(["tar", "xf", ROOT / "tests/oneflow/fixtures/operators.tar.xz"], check=True)
     graph = next(Path().rglob("model.mlir"))
