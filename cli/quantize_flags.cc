@@ -27,7 +27,6 @@ void set_options(const QuantizeFlags& flags, quantize::Options& options) {
     options.min_snr_db = parse_numbers<double>("--min-snr 18", flags.min_snr, ',', 1)[0];
   if (!flags.activations.empty()) require_choice("--activations", flags.activations, {"auto", "8", "16"});
   if (!flags.activations.empty() && flags.activations != "auto") {
-    if (!flags.min_snr.empty()) throw UsageError("--min-snr has no effect unless --activations is auto");
     options.activation_bits = std::stoi(flags.activations);
   }
   if (!flags.weights.empty()) {

@@ -155,6 +155,10 @@ Tensor decode_image(std::span<const std::byte> content, int channels) {
   }
   MagickImage image = read_first_frame(content, format);
   if (image->colorspace == CMYKColorspace) MAGICK(TransformColorspace)(image.get(), RGBColorspace);
+  // The library would hand over their numbers as if they were shares of red, green and blue.
+  require(image->depth <= 16 && image->colorspace != LABColorspace,
+          "the picture holds CIELAB or 32-bit values, whose scale is not known; save it as RGB or grey of 8 "
+          "or 16 bits");
   const OrientationType orientation = orientation_of(image.get(), content, format);
   if (orientation > TopLeftOrientation) {
     MagickStatus status;

@@ -137,7 +137,7 @@ void bind_quantizer(nb::module_& module) {
       .def_rw("round_nearest", &Options::round_nearest)
       .def_rw("activation_bits", &Options::activation_bits, nb::arg("bits").none())
       .def_rw("weight_bits", &Options::weight_bits)
-      .def_rw("min_snr_db", &Options::min_snr_db)
+      .def_rw("min_snr_db", &Options::min_snr_db, nb::arg("decibels").none())
       .def_rw("float_layers", &Options::float_layers);
 
   module.def(

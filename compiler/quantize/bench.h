@@ -14,13 +14,18 @@ namespace vtakit::quantize {
 struct Sample {
   int64_t index;
   std::vector<Tensor> inputs;
+  // A sample with values far beyond all but a few others', such as a -9999 that marks a gap, would be the
+  // whole signal, and hide what becomes of the rest. Grids cover it, but nothing is judged or fitted on it.
+  bool is_typical = true;
 };
+
+inline constexpr int64_t kEverySample = INT64_MAX;
 
 // No result may depend on the number of threads: tasks share nothing, and sums follow the samples' order.
 class Bench {
  public:
-  Bench(const Dataset& samples, const Options& options)
-      : samples_(samples), options_(options), first_(samples.sample(0)), pool_(options.threads) {}
+  // Reads all the samples once.
+  Bench(const Dataset& samples, const Options& options);
 
   const Dataset& samples() const { return samples_; }
   const Options& options() const { return options_; }
@@ -30,7 +35,7 @@ class Bench {
   void in_parallel(size_t count, const std::function<void(size_t index, int lane)>& task,
                    int lanes = runtime::kMaxThreads);
 
-  // Reads the samples `group` at a time: all of them, or `most`, evenly spread.
+  // Reads the samples `group` at a time: kEverySample, or up to `most` of the typical ones, evenly spread.
   void for_each_group(std::string_view pass, int64_t most, int group,
                       const std::function<void(std::span<const Sample>)>& visit) const;
 
@@ -38,12 +43,13 @@ class Bench {
   const Dataset& samples_;
   const Options& options_;
   std::vector<Tensor> first_;
+  std::vector<int64_t> typical_;
   runtime::ThreadPool pool_;
 };
 
 // On how many samples, from `least` to `most`, a graph can be run `runs` times each within some seconds. It
 // goes by work and not by the clock, so that every machine writes the same file.
-int64_t affordable_samples(const Graph& graph, int64_t runs, int64_t least, int64_t most = INT64_MAX);
+int64_t affordable_samples(const Graph& graph, int64_t runs, int64_t least, int64_t most = INT32_MAX);
 
 // What a node costs the host, in multiply-adds or their like.
 double host_work(const Graph& graph, const Node& node);

@@ -66,8 +66,9 @@ Method method_named(std::string_view name) {
 Result quantize(const ParsedModel& model, const Dataset& samples, const Options& options) {
   require(options.percentile > 50 && options.percentile <= 100,
           "the percentile must be above 50 and at most 100, not {}", options.percentile);
-  require(options.min_snr_db >= 0 && std::isfinite(options.min_snr_db),
-          "the least signal-to-noise ratio is in decibels, from 0 up; not {}", options.min_snr_db);
+  require(options.min_snr_db.value_or(0) >= 0 && std::isfinite(options.min_snr_db.value_or(0)),
+          "the least signal-to-noise ratio is in decibels, from 0 up; not {}",
+          options.min_snr_db.value_or(0));
   require(options.activation_bits.value_or(8) == 8 || options.activation_bits == 16,
           "activations have 8 or 16 bits, not {}", options.activation_bits.value_or(8));
   require(options.weight_bits == 8 || options.weight_bits == 4, "weights have 8 or 4 bits, not {}",

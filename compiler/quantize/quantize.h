@@ -22,6 +22,8 @@ Method method_named(std::string_view name);
 // Called before a pass's first sample and after each. What it throws ends the work.
 using Progress = std::function<void(std::string_view pass, int64_t done, int64_t total)>;
 
+inline constexpr double kDefaultMinSnrDb = 18;
+
 struct Options {
   Method method = Method::kMse;
   double percentile = 99.99;
@@ -35,8 +37,9 @@ struct Options {
   std::optional<int> activation_bits;
   // 8, or 4 for all the weights that can do with so few.
   int weight_bits = 8;
-  // The signal-to-noise ratio that each output must keep. 0 accepts any.
-  double min_snr_db = 18;
+  // The signal-to-noise ratio that each output must keep; 0 accepts any. Without it, that is
+  // kDefaultMinSnrDb, or 0 if the activations have a forced width.
+  std::optional<double> min_snr_db;
   // Where cycles are counted, and whether at every step of the search or only at its ends.
   Config config = modern_config();
   bool price_search = false;

@@ -54,8 +54,8 @@ class Rounds {
         sized_(with_sizes_of(bench.first_sample(), original)),
         bench_(bench),
         options_(bench.options()),
-        limit_(options_.activation_bits || options_.min_snr_db == 0 ? HUGE_VAL
-                                                                    : to_noise(options_.min_snr_db)),
+        min_snr_db_(options_.min_snr_db.value_or(options_.activation_bits ? 0 : kDefaultMinSnrDb)),
+        limit_(min_snr_db_ == 0 ? HUGE_VAL : to_noise(min_snr_db_)),
         result_(result),
         float_layers_(layers_named_by(sized_, options_.float_layers)) {}
 
@@ -104,6 +104,12 @@ class Rounds {
       }
       if (is_good) {
         result_.outputs = noise.outputs;
+        if (!options_.min_snr_db && to_decibels(noise.worst) < kDefaultMinSnrDb) {
+          result_.notes.push_back(
+              fmt::format("The worst output has only {:.1f} dB. Without --activations, the widths are chosen "
+                          "to give it {}.",
+                          to_decibels(noise.worst), kDefaultMinSnrDb));
+        }
         if (options_.measure_noise) result_.layers = rank_layers(model, widths, roundings, noise, harms);
         describe_widths(model, tried, {widths, noise.worst}, bench_, result_);
         return corrected;
@@ -113,6 +119,7 @@ class Rounds {
         result_.unrepaired_db = to_decibels(noise.worst);
         culprits_ = rank_layers(model, widths, roundings, noise, harms);
       }
+      if (options_.activation_bits) fail_short_of_goal(noise.worst);
       const Diagnosis diagnosis{model, widths, roundings, switchboard(), noise.worst, limit_};
       if (std::optional<Widths> wider = widen(diagnosis, harms, tried)) {
         widths = *std::move(wider);
@@ -149,16 +156,20 @@ class Rounds {
         names.push_back(fmt::format("'{}' ({:.1f} dB)", layer.name, layer.output_db));
     }
     fail(
-        "no choice of widths and float layers that leaves a product quantised gives the outputs the {} dB of "
-        "--min-snr. The most harmful layers, with what each alone leaves of the outputs, are {}. Check the "
-        "samples and their preprocessing, run the float model, or accept more noise with --min-snr {}",
-        options_.min_snr_db, join(names, ", "), std::max(0.0, std::floor(to_decibels(noise)) - 1));
+        "{} the {} dB of --min-snr. The most harmful layers, with what each alone leaves of the outputs, are "
+        "{}. Check the samples and their preprocessing, run the float model, or accept more noise with "
+        "--min-snr {}",
+        options_.activation_bits
+            ? "with the width that --activations forces, the outputs lack"
+            : "no choice of widths and float layers that leaves a product quantised gives the outputs",
+        min_snr_db_, join(names, ", "), std::max(0.0, std::floor(to_decibels(noise)) - 1));
   }
 
   const Graph& original_;
   Graph sized_;
   Bench& bench_;
   const Options& options_;
+  double min_snr_db_;
   double limit_;  // The most noise that an output may have.
   Result& result_;
   Texts float_layers_;

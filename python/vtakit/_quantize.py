@@ -33,7 +33,7 @@ def quantize(
     keep_float: str | Sequence[str] = (),
     activations: Literal["auto", 8, 16] = "auto",
     weights: Literal[8, 4] = 8,
-    min_snr: float = 18,
+    min_snr: float | None = None,
     per_channel: bool = True,
     bias_correction: bool = True,
     equalization: bool = True,
@@ -50,8 +50,6 @@ def quantize(
     options.set_method(method)
     options.percentile = percentile
     options.float_layers = [keep_float] if isinstance(keep_float, str) else list(keep_float)
-    if min_snr != options.min_snr_db and activations != "auto":
-        raise _native.Error('min_snr has no effect without activations="auto"')
     options.activation_bits = None if activations == "auto" else int(activations)
     options.weight_bits = weights
     options.min_snr_db = min_snr

@@ -84,6 +84,26 @@ def test_a_masked_logit_leaves_the_others_their_precision(scores, mask):
     assert not in_float(quantized) & {"first", "second"}
 
 
+@pytest.mark.parametrize(("place", "factor"), [(np.s_[7, 3], 9999), (np.s_[7], 100), (np.s_[7], 1000)])
+def test_one_wild_sample_does_not_hide_the_damage_to_the_others(place, factor):
+    model = with_head("y = Gemm(h, w)")
+    samples = SEEN.copy()
+    samples[place] *= factor
+    assert snr_db(*on_unseen(model, vtakit.quantize(model, samples))) > 17
+
+
+def test_channels_may_lie_along_the_longer_axis():
+    sizes = np.tile(np.float32([500] * 4 + [1] * 8), 6)
+    model = with_head(
+        "p = Gemm(h, w) y = Reshape(p, shape)",
+        "float[N, 6, 12] y",
+        w=normal(32, 72) / 4 * sizes,
+        shape=np.int64([-1, 6, 12]),
+    )
+    result, expected = on_unseen(model, vtakit.quantize(model, SEEN))
+    assert snr_db(result[..., 4:], expected[..., 4:]) > 17
+
+
 def test_classes_that_are_never_likely_call_for_no_repair():
     model = with_head("s = Gemm(h, w, b) y = Softmax(s)", b=np.float32([0] * 5 + [-12] * 3))
     assert in_float(vtakit.quantize(model, SEEN)) == set()

@@ -70,6 +70,7 @@ def test_a_forced_width_turns_the_repair_off():
     narrow = vtakit.quantize(model, SEEN, activations=8)
     assert wide_tensors(narrow) == set()
     assert snr_on_unseen(model, narrow) < 10
+    assert "Without --activations" in narrow.report["notes"][0]
     assert wide_tensors(vtakit.quantize(chain(), SEEN, activations=16)) == {"x", "a", "second", "y"}
 
 
@@ -144,14 +145,14 @@ def test_the_page_holds_the_search(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("flags", "message"),
+    ("flags", "status", "message"),
     [
-        ("--activations 4", "auto, 8, 16"),
-        ("--weights 2", "8, 4"),
-        ("--activations 8 --min-snr 20", "no effect"),
+        ("--activations 4", 2, "auto, 8, 16"),
+        ("--weights 2", 2, "8, 4"),
+        ("--activations 8 --min-snr 60", 1, "forces"),
     ],
 )
-def test_wrong_widths_are_named(tmp_path, flags, message):
+def test_wrong_widths_are_named(tmp_path, flags, status, message):
     onnx.save(chain(), tmp_path / "float.onnx")
     np.save(tmp_path / "x.npy", SEEN)
     words = [
@@ -162,4 +163,4 @@ def test_wrong_widths_are_named(tmp_path, flags, message):
         "-o",
         tmp_path / "q.onnx",
     ]
-    assert message in command(*words, *flags.split(), status=2)
+    assert message in command(*words, *flags.split(), status=status)

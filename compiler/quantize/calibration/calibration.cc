@@ -29,7 +29,7 @@ class Calibrator {
       calibration_.correlations.try_emplace(node.outputs[0], graph, node);
     }
     for (const JudgedTensor& tensor : judged)
-      calibration_.variations.emplace_back(graph.type(tensor.id).shape);
+      calibration_.variations.emplace_back(graph.type(tensor.id).shape, tensor.channel_axis);
   }
 
   Calibration run() && {
@@ -53,17 +53,18 @@ class Calibrator {
 
   void gather_statistics() {
     const int64_t sums = ceil_div(kCorrelatedSums, bench_.samples().size());
-    watch(bench_, "ranges", INT64_MAX, {&probe_},
+    watch(bench_, "ranges", kEverySample, {&probe_},
           [&](const Sample& sample, std::span<const Tensors> results) {
             const Tensors& tensors = results[0];
             for (size_t k = 0; k < judged_.size(); ++k) {
               const Tensor& result = tensors.at(judged_[k].id);
               check_result(graph_, sample.inputs, judged_[k].id, result);
-              calibration_.variations[k].add(result.values<float>());
+              if (sample.is_typical) calibration_.variations[k].add(result.values<float>());
             }
             bench_.in_parallel(owners_.size(), [&](size_t k, int /*lane*/) {
               owners_[k].narrow.include(tensors.at(owners_[k].id).values<float>());
             });
+            if (!sample.is_typical) return;
             bench_.in_parallel(weighted_.size(), [&](size_t k, int /*lane*/) {
               calibration_.correlations.at(weighted_[k]->outputs[0])
                   .add(tensors.at(weighted_[k]->inputs[0]), sums);

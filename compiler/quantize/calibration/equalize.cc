@@ -44,7 +44,7 @@ ChannelRecords watch_channels(const Graph& graph, const FreeChannels& channels,
   for (const ValueId id : watched) records[id].resize(channels.tensors.at(id).factors.size());
   const std::vector<ValueId> ids(watched.begin(), watched.end());
   Probe probe(graph, watched, bench.options().threads);
-  watch(bench, "channels", INT64_MAX, {&probe},
+  watch(bench, "channels", kEverySample, {&probe},
         [&](const Sample& /*sample*/, std::span<const Tensors> results) {
           bench.in_parallel(ids.size(), [&](size_t k, int /*lane*/) {
             const Tensor& tensor = results[0].at(ids[k]);

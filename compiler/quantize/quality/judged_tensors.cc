@@ -28,6 +28,15 @@ std::set<ValueId> selected_values(const Graph& graph) {
   return selected;
 }
 
+// Models put an output's channels second or last. A picture has fewer of them than columns, and its columns
+// are not judged apart, since a black border hardly varies.
+Ints channel_axes(const Shape& shape) {
+  const int64_t last = std::ssize(shape) - 1;
+  if (last < 2 || (last == 2 && shape[1] == 1)) return {last};
+  if (last != 3) return {1, last};
+  return {shape[2] == shape[3] || shape[1] <= shape[3] ? 1 : last};
+}
+
 }  // namespace
 
 std::vector<JudgedTensor> judged_tensors(const Graph& graph) {
@@ -42,7 +51,8 @@ std::vector<JudgedTensor> judged_tensors(const Graph& graph) {
       if (id == kNoValue || uses.producer(id) == Uses::kNoNode || !seen.insert(id).second) continue;
       const TensorType& type = graph.type(id);
       if (type.dtype == DType::kFloat32 && type.is_static() && !selected.contains(id)) {
-        if (element_count(type.shape) > 0) judged.push_back({output, id});
+        if (element_count(type.shape) == 0) continue;
+        for (const int64_t axis : channel_axes(type.shape)) judged.push_back({output, id, axis});
       } else {
         const std::vector<ValueId>& inputs = graph.nodes[uses.producer(id)].inputs;
         pending.insert(pending.end(), inputs.begin(), inputs.end());

@@ -10,6 +10,8 @@ namespace vtakit::quantize {
 struct JudgedTensor {
   size_t output;  // Among the graph's.
   ValueId id;
+  int64_t channel_axis;  // -1 for a scalar. A tensor whose channels could lie along either of two is listed
+                         // twice.
 };
 
 // An output of real numbers stands for itself. A class number, or a list of boxes in order of score, jumps on

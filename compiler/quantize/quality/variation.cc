@@ -15,14 +15,6 @@ constexpr size_t kMostQuantities = 128;
 // A channel whose variance is this many times below that of the rest holds only rounding errors.
 constexpr double kDeadBelow = 1e10;
 
-// Models put an output's channels second or last, and have fewer of them than of pixels, boxes or steps.
-int64_t likely_channel_axis(const Shape& shape) {
-  const int64_t last = std::ssize(shape) - 1;
-  if (last < 2 || (last == 2 && shape[1] == 1)) return last;
-  const bool ends_in_a_square = last > 2 && shape[last] == shape[last - 1];
-  return ends_in_a_square || shape[1] <= shape[last] ? 1 : last;
-}
-
 }  // namespace
 
 void Variation::Moments::merge(const Moments& other) {
@@ -34,8 +26,7 @@ void Variation::Moments::merge(const Moments& other) {
   count += other.count;
 }
 
-Variation::Variation(const Shape& shape) : elements_(element_count(shape)) {
-  const int64_t axis = likely_channel_axis(shape);
+Variation::Variation(const Shape& shape, int64_t axis) : elements_(element_count(shape)) {
   run_ = element_count(std::span(shape).subspan(axis + 1));
   is_probability_.assign(shape.empty() ? 1 : shape[axis], true);
   zeros_.resize(is_probability_.size());

@@ -11,7 +11,7 @@ namespace vtakit::quantize {
 
 class Variation {
  public:
-  explicit Variation(const Shape& shape);
+  Variation(const Shape& shape, int64_t channel_axis);
 
   // Values that are no finite numbers are left out.
   void add(std::span<const float> values);
