@@ -131,7 +131,7 @@ std::string why_not_on_gpu(const kernel::Kernel& kernel) {
              : "";
 }
 
-void schedule_for_gpu(Call& call, const std::vector<Value>& values) {
+std::string schedule_for_gpu(Call& call, const std::vector<Value>& values) {
   Call scheduled = call;
   embed_scalars(scheduled, values);
   simplify(scheduled.kernel.body);
@@ -144,8 +144,13 @@ void schedule_for_gpu(Call& call, const std::vector<Value>& values) {
   }
   give_each_iteration_a_thread(scheduled.kernel.body);
   if (scheduled.strategy.empty()) scheduled.strategy = "a thread for each element";
-  plan_launches(scheduled.kernel);
+  try {
+    plan_launches(scheduled.kernel);  // It checks users' own schedules too, so it tells a limit by failing.
+  } catch (const Error& limit) {
+    return limit.what();
+  }
   call = std::move(scheduled);
+  return "";
 }
 
 }  // namespace vtakit::codegen::gpu

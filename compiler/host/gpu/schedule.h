@@ -11,7 +11,8 @@ namespace vtakit::codegen::gpu {
 // Why a kernel that has no schedule yet is not for a GPU. Empty if it is.
 std::string why_not_on_gpu(const kernel::Kernel& kernel);
 
-// Sets the call's kernel and strategy. If the result cannot be launched, fails and leaves the call as it was.
-void schedule_for_gpu(Call& call, const std::vector<Value>& values);
+// Sets the call's kernel and strategy. If the result is past CUDA's limits, leaves the call as it was and
+// says why.
+std::string schedule_for_gpu(Call& call, const std::vector<Value>& values);
 
 }  // namespace vtakit::codegen::gpu

@@ -152,12 +152,9 @@ void schedule_gpu_kernels(TaskList& list) {
   for (Task& task : list.tasks) {
     if (!task.is_on_gpu()) continue;
     codegen::Call call{std::move(task.kernel), task.inputs};
-    try {
-      codegen::gpu::schedule_for_gpu(call, values);
-    } catch (const Error& error) {
+    task.why_not_on_gpu = codegen::gpu::schedule_for_gpu(call, values);
+    if (!task.why_not_on_gpu.empty())
       task.action = task.action == Action::kGpuShape ? Action::kShape : Action::kKernel;
-      task.why_not_on_gpu = error.what();
-    }
     task.kernel = std::move(call.kernel);
     task.strategy = std::move(call.strategy);
   }
