@@ -15,7 +15,7 @@ if(TARGET vtakit)
   install(TARGETS vtakit DESTINATION ${bin} COMPONENT program)
   install(DIRECTORY docs examples DESTINATION ${root}share/vtakit COMPONENT program USE_SOURCE_PERMISSIONS
           PATTERN __pycache__ EXCLUDE)
-  install(FILES README.md CONTRIBUTING.md LICENSE DESTINATION ${root}share/vtakit COMPONENT program)
+  install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE DESTINATION ${root}share/vtakit COMPONENT program)
 endif()
 foreach(processor IN LISTS board_processors)
   install(PROGRAMS ${PROJECT_BINARY_DIR}/${processor}/bin/vtakit-run DESTINATION ${root}lib/vtakit/${processor}/bin

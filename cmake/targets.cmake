@@ -23,16 +23,23 @@ function(vtakit_library name)
   target_compile_features(vtakit_${name} PUBLIC cxx_std_20)
 endfunction()
 
-# vtakit_test(NAME lib...)
+# vtakit_test(NAME [QUICK] lib...)
 #
-# Builds the current folder's sources as the GoogleTest program NAME_test.
+# Builds the current folder's sources as the GoogleTest program NAME_test. A QUICK one takes some seconds: its
+# tests get the label `quick`, and the target quick_tests builds it.
 function(vtakit_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg QUICK "" "")
   file(GLOB sources CONFIGURE_DEPENDS *.cc)
   add_executable(${name}_test ${sources})
-  target_link_libraries(${name}_test PRIVATE ${ARGN} vtakit::testing GTest::gmock_main)
+  target_link_libraries(${name}_test PRIVATE ${arg_UNPARSED_ARGUMENTS} vtakit::testing GTest::gmock_main)
   target_compile_options(${name}_test PRIVATE -O0)
+  set(label slow)
+  if(arg_QUICK)
+    set(label quick)
+    add_dependencies(quick_tests ${name}_test)
+  endif()
   gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120
-                       NO_PRETTY_VALUES PROPERTIES TIMEOUT 1200)
+                       NO_PRETTY_VALUES PROPERTIES TIMEOUT 1200 LABELS ${label})
 endfunction()
 
 # vtakit_embed(TARGET OUTPUT file...)

@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
+add_custom_target(quick_tests)
 
 add_subdirectory(testing)
 add_subdirectory(support)

@@ -1,1 +1,1 @@
-vtakit_test(boards vtakit::boards)
+vtakit_test(boards QUICK vtakit::boards)

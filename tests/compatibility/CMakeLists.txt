@@ -1,2 +1,2 @@
-vtakit_test(compatibility)
+vtakit_test(compatibility QUICK)
 add_dependencies(compatibility_test vtakit)

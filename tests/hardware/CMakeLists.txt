@@ -1,1 +1,1 @@
-vtakit_test(hardware vtakit::hardware)
+vtakit_test(hardware QUICK vtakit::hardware)

@@ -1,1 +1,1 @@
-vtakit_test(placement vtakit::behavioural vtakit::ops vtakit::passes vtakit::partition vtakit::random)
+vtakit_test(placement QUICK vtakit::behavioural vtakit::ops vtakit::passes vtakit::partition vtakit::random)

@@ -1,1 +1,1 @@
-vtakit_test(report vtakit::ops vtakit::passes vtakit::report)
+vtakit_test(report QUICK vtakit::ops vtakit::passes vtakit::report)

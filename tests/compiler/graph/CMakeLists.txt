@@ -1,1 +1,1 @@
-vtakit_test(graph vtakit::graph)
+vtakit_test(graph QUICK vtakit::graph)

@@ -1,1 +1,1 @@
-vtakit_test(kernel vtakit::kernel_schedule)
+vtakit_test(kernel QUICK vtakit::kernel_schedule)

@@ -1,1 +1,1 @@
-vtakit_test(ops vtakit::ops)
+vtakit_test(ops QUICK vtakit::ops)

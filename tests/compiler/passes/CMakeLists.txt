@@ -1,1 +1,1 @@
-vtakit_test(passes vtakit::passes vtakit::ops)
+vtakit_test(passes QUICK vtakit::passes vtakit::ops)

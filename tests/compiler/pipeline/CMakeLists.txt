@@ -1,1 +1,1 @@
-vtakit_test(pipeline vtakit::pipeline vtakit::ops)
+vtakit_test(pipeline QUICK vtakit::pipeline vtakit::ops)

@@ -1,2 +1,2 @@
-vtakit_test(behavioural vtakit::behavioural vtakit::random)
+vtakit_test(behavioural QUICK vtakit::behavioural vtakit::random)
 add_dependencies(behavioural_test compare_engines)
