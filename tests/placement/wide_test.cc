@@ -166,6 +166,16 @@ TEST(WideFunctions, JoinTheLayerBeforeThemAndMaySaturate) {
   }
 }
 
+TEST(WideFunctions, TakeASecondTableWhereOneIsTooCoarse) {
+  // All 16 bits go to the dip below zero, where SiLU curves most.
+  Net net(1, DType::kInt16);
+  const ValueId x = net.input({1, 16, 8, 8}, -9, 0);
+  net.output(net.layer("Mul", {x, net.add("Sigmoid", {x})}));
+  const Outcome outcome = run(net, modern_config());
+  EXPECT_THAT(host_work(outcome), testing::IsEmpty());
+  EXPECT_LE(outcome.worst_steps(), steps(9));
+}
+
 // The ALU's steps for each block of the result.
 int64_t passes_of(const Outcome& outcome, const Config& config, int64_t blocks) {
   const accel::Program& program = outcome.placement.program;

@@ -14,6 +14,10 @@ struct Curve {
   Range results;
 
   double at(int64_t x) const { return values[x - inputs.begin]; }
+  Curve within(Span part) const {
+    const auto first = values.begin() + (part.begin - inputs.begin);
+    return {part, {first, first + part.size()}, results};
+  }
   // Of the line through the values at both ends.
   double slope_over(Span part) const {
     return part.size() > 1 ? (at(part.end - 1) - at(part.begin)) / static_cast<double>(part.size() - 1) : 0;

@@ -265,32 +265,48 @@ Passes approximate(const Extensions& extensions, const Curve& curve, IntType typ
   const Affine to_table{std::ldexp(1, spare_bits), -std::ldexp(centre, spare_bits)};
   Curve scaled{curve.inputs, curve.values, to_table(curve.results)};
   for (double& value : scaled.values) value = to_table(value);
+  const Span whole_results{std::llround(curve.results.min), std::llround(curve.results.max) + 1};
 
-  const auto by_interpolation = [&](int fraction_bits) {
+  const auto by_interpolation = [&](const Curve& part, int fraction_bits) {
     // A right shift rounds down, so the table adds nearly a half. A left one needs its clamp rounded inwards.
     const double unit = std::ldexp(1, fraction_bits);
     const double below_one = std::max(unit - 1, 0.0);
     const Span results{std::llround(std::ceil((curve.results.min - centre) * unit)),
                        std::llround(std::floor((curve.results.max - centre) * unit + below_one)) + 1};
     Recipe recipe(lanes);
-    add_interpolation(scaled, {unit / to_table.scale, below_one / 2}, results, recipe);
+    add_interpolation(part, {unit / to_table.scale, below_one / 2}, results, recipe);
     if (fraction_bits != 0) recipe.apply(AluOp::kShr, fraction_bits);
     if (centre != 0) recipe.apply(AluOp::kAdd, centre);
     return std::move(recipe.passes);
+  };
+  // Twice the pieces have a quarter of the error: f(x) = f(min(x, middle)) + f(max(x, middle)) - f(middle).
+  const auto by_halves = [&] {
+    const Span curved = curved_part(scaled, unsaturated_part(scaled), kTailDeviation);
+    const int64_t middle = std::midpoint(curved.begin, curved.end - 1);
+    const Passes lower = by_interpolation(scaled.within({curve.inputs.begin, middle + 1}), spare_bits - 1);
+    const Passes upper = by_interpolation(scaled.within({middle, curve.inputs.end}), spare_bits - 1);
+    Recipe recipe(lanes);
+    recipe.on(kScratch).copy(kSums).apply(AluOp::kMax, middle);
+    for (const Pass& pass : upper) recipe.add(pass);
+    recipe.on(kSums).apply(AluOp::kMin, middle);
+    for (const Pass& pass : lower) recipe.add(pass);
+    recipe.combine(AluOp::kAdd, kScratch).apply(AluOp::kAdd, -results_of(upper, {middle, middle + 1})[0]);
+    return recipe.clamp(whole_results).passes;
   };
   const auto by_byte_tables = [&] {
     const int fraction_bits = kFineBits + spare_bits;
     Recipe recipe(lanes);
     add_byte_tables(scaled, recipe);
     recipe.apply(AluOp::kAdd, std::ldexp(centre + 0.5, fraction_bits)).apply(AluOp::kShr, fraction_bits);
-    return recipe.clamp({std::llround(curve.results.min), std::llround(curve.results.max) + 1}).passes;
+    return recipe.clamp(whole_results).passes;
   };
 
   // The cheapest first. One bit of fraction less leaves room for values that the clamp cuts off.
   std::vector<std::function<Passes()>> ways;
   if (extensions.interpolate) {
     for (const int bits : {spare_bits, spare_bits - 1})
-      ways.emplace_back([&, bits] { return by_interpolation(bits); });
+      ways.emplace_back([&, bits] { return by_interpolation(scaled, bits); });
+    ways.emplace_back(by_halves);
   }
   if (extensions.lookup) ways.emplace_back(by_byte_tables);
   double least_error = Range{}.max;
@@ -299,7 +315,7 @@ Passes approximate(const Extensions& extensions, const Curve& curve, IntType typ
     least_error = std::min(least_error, worst_error(passes, curve));
     if (least_error <= error_bound(type)) return passes;
   }
-  refuse("its function curves too much for {} straight pieces, which would be {:.3g} steps off", kSegments,
+  refuse("its function curves too much for a table of straight pieces, which would be {:.3g} steps off",
          least_error);
 }
 
