@@ -38,7 +38,7 @@ def stamps() -> dict[Path, Path]:
 
 
 def check(source: Path, flags: list[str], stamp: Path | None) -> bool:
-    command = ["clang-tidy-19", "--quiet", f"--config-file={SETTINGS}", str(source), "--", *flags]
+    command = ["clang-tidy-22", "--quiet", f"--config-file={SETTINGS}", str(source), "--", *flags]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
