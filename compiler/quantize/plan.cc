@@ -1,6 +1,7 @@
 #include "compiler/quantize/plan.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "compiler/quantize/filters.h"
 #include "compiler/vta/capabilities/conditions.h"
@@ -159,8 +160,8 @@ class Planner {
 
   void drop_what_feeds_no_product() {
     const auto is_quantized = [&](int index) { return plan_.quantizes(graph_.nodes[index]); };
-    for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
-      const ValueId result = node->outputs[0];
+    for (const Node& node : std::views::reverse(graph_.nodes)) {
+      const ValueId result = node.outputs[0];
       if (!anchored_.contains(result) && std::ranges::none_of(uses_.consumers(result), is_quantized)) {
         plan_.results.erase(result);
       }
@@ -199,9 +200,9 @@ class Planner {
       if (is_product(node) || meets(after, node.inputs))
         after.insert(node.outputs.begin(), node.outputs.end());
     }
-    for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
-      if (is_product(*node) || meets(before, node->outputs))
-        before.insert(node->inputs.begin(), node->inputs.end());
+    for (const Node& node : std::views::reverse(graph_.nodes)) {
+      if (is_product(node) || meets(before, node.outputs))
+        before.insert(node.inputs.begin(), node.inputs.end());
     }
     for (auto& [id, activation] : plan_.activations) {
       activation.may_clip = after.contains(id) && before.contains(id);

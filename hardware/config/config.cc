@@ -97,7 +97,7 @@ int to_integer(std::string_view key, const Json& value) {
 size_t choose(std::string_view key, const std::string& word, const std::vector<std::string>& choices) {
   const auto found = std::ranges::find(choices, to_upper(word), to_upper);
   if (found == choices.end()) {
-    fail("{} has the unknown value \"{}\"; did you mean \"{}\"? The choices are {}", key, word,
+    fail(R"({} has the unknown value "{}"; did you mean "{}"? The choices are {})", key, word,
          nearest_word(word, choices), join(choices, ", "));
   }
   return found - choices.begin();

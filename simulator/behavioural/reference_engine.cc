@@ -106,9 +106,11 @@ class ReferenceEngine : public Engine {
         const int64_t from = transfer.dram_base + y * transfer.x_stride + x;
         const int64_t to = transfer.sram_base + row * transfer.padded_width() + column;
         for (int64_t lane = 0; lane < lanes; ++lane) {
+          // NOLINTBEGIN(bugprone-signed-char-misuse): these are numbers, which keep their sign
           InDram value = border;
           if (inside) std::memcpy(&value, window + (from * lanes + lane) * sizeof(value), sizeof(value));
           buffer[to * lanes + lane] = value;
+          // NOLINTEND(bugprone-signed-char-misuse)
         }
       }
     }

@@ -116,6 +116,7 @@ class TokenMachine {
 
 }  // namespace
 
+// NOLINTBEGIN(readability-implicit-bool-conversion): a flag is one token or none
 Tokens pops_of(const Instruction& instruction) {
   switch (unit_of(instruction)) {
     case Unit::kLoad: return {0, instruction.pop_next, 0, 0};
@@ -133,6 +134,7 @@ Tokens pushes_of(const Instruction& instruction) {
   }
   return {};
 }
+// NOLINTEND(readability-implicit-bool-conversion)
 
 TokenFlow follow_tokens(const Config& config, std::span<const Instruction> program, const Tokens& before) {
   TokenMachine machine(config, program, before);

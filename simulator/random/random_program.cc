@@ -303,7 +303,7 @@ class Generator {
           {.opcode = Opcode::kSet, .setting = Setting::kPadValue, .values = {dice_.between(-300, 300), 0}},
           {});
     } else if (is_known(Setting::kClamp, config_.extensions)) {
-      const int64_t reach = dice_.pick<int64_t>({128, 128, 1 << 15, INT32_MAX});
+      const auto reach = dice_.pick<int64_t>({128, 128, 1 << 15, INT32_MAX});
       std::array values{dice_.between(-reach, reach / 8), dice_.between(-reach / 8, reach)};
       if (dice_.one_in(6)) values = {INT32_MIN, INT32_MAX};
       tokens_.append({.opcode = Opcode::kSet, .setting = Setting::kClamp, .values = values}, {});

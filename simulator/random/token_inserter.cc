@@ -1,6 +1,7 @@
 #include "simulator/random/token_inserter.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace vtakit::random_programs {
 namespace {
@@ -37,8 +38,8 @@ std::vector<Instruction> TokenInserter::program() const {
 }
 
 TokenInserter::Clock TokenInserter::clock_of(Unit unit) const {
-  for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
-    if (unit_of(entry->instruction) == unit) return entry->clock;
+  for (const auto& entry : std::views::reverse(entries_)) {
+    if (unit_of(entry.instruction) == unit) return entry.clock;
   }
   return {kNobody, kNobody, kNobody};
 }

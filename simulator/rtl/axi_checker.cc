@@ -49,7 +49,8 @@ void AxiChecker::check_address(const char* channel, const AddressPins& pins, boo
   expect(pins.burst == kIncrementing && 1 << pins.size == beat_bytes_ && pins.address % beat_bytes_ == 0,
          channel, "a burst is not incrementing, full width and aligned");
   expect(beats <= max_beats_, channel, "a burst is longer than LOG_BURST_BEATS allows");
-  expect(pins.address % kPageBytes + beats * beat_bytes_ <= kPageBytes, channel, "a burst crosses 4 KiB");
+  expect(pins.address % kPageBytes + int64_t{beats} * beat_bytes_ <= kPageBytes, channel,
+         "a burst crosses 4 KiB");
   refused = ready ? AddressPins{} : pins;
 }
 

@@ -47,7 +47,7 @@ std::string cache_key(const std::vector<SourceFile>& files, const std::vector<st
   utsname system{};
   uname(&system);
   std::string all = system.machine;
-  for (const auto& [name, text] : files) all += name + '\0' + text + '\0';
+  for (const auto& [name, text] : files) all.append(name).append(1, '\0').append(text).append(1, '\0');
   for (const std::string& word : command) all += word + '\0';
   return fmt::format("{:016x}", XXH64(all.data(), all.size(), 0));
 }

@@ -32,6 +32,7 @@ class Pipeline {
       held_ = src;
     }
     read(dst);
+    // NOLINTNEXTLINE(modernize-use-ranges): ranges::shift_right is C++23
     std::shift_right(writes_.begin(), writes_.end(), 1);
     writes_[0] = {dst, now_ - 1 + latency_};
     if (dst >= src && dst < src + source_rows_) held_.reset();

@@ -46,7 +46,7 @@ class Bursts {
     const int64_t begin = address_;
     const int64_t row_end = row_address_ + row_bytes_;
     const int64_t longest = (begin >> log_bus_bytes_ << log_bus_bytes_) + max_bytes_;
-    const int64_t end = std::min(row_end, std::min(longest, (begin | (kPageBytes - 1)) + 1));
+    const int64_t end = std::min({row_end, longest, (begin | (kPageBytes - 1)) + 1});
     address_ = end;
     if (end == row_end) {
       address_ = row_address_ += stride_bytes_;

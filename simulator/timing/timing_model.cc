@@ -74,7 +74,7 @@ class Machine {
         write_port_(config),
         micro_ops_(config, options.micro_ops, state.micro_op_addresses),
         log_instruction_bytes_(std::countr_zero<unsigned>(Encoding(config).instruction_bytes())) {
-    load_.to_next = compute_.from_prev = &tokens_[0];
+    load_.to_next = compute_.from_prev = tokens_.data();
     compute_.to_prev = load_.from_next = &tokens_[1];
     compute_.to_next = store_.from_prev = &tokens_[2];
     store_.to_prev = compute_.from_next = &tokens_[3];
@@ -83,6 +83,7 @@ class Machine {
 
   Cycles run() {
     do {
+      // NOLINTNEXTLINE(readability-implicit-bool-conversion): | gives every module its turn
       while (advance_fetch() | advance(load_) | advance(compute_) | advance(store_)) {
       }
     } while (grant_reads());
@@ -307,7 +308,7 @@ class Machine {
 
   // A token vouches for finished work, so giving one waits for the module to drain. Compute's token to load
   // does not: every step has read INP and WGT by the time it is issued.
-  bool retire(Module& module, const Instruction& instruction) {
+  bool retire(Module& module, const Instruction& instruction) const {
     const bool drains = instruction.push_next || (instruction.push_prev && module.unit == Unit::kStore);
     const int64_t done = std::max(module.issued, module.drained);
     int64_t cycle = drains ? done : module.issued;

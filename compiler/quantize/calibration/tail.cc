@@ -63,7 +63,7 @@ Range Tail::telling_part(const Graph& graph, const Range& seen, Fate fate, int b
   double slack = 0;
   if (fate == Fate::kRounded) slack = span / ((1 << bits) - 1) / 32;  // a small part of a step
   if (fate == Fate::kPassedOn) slack = 1e-5 * std::min(span, 1.0);
-  const auto flat_points = [&](auto begin, auto end) {
+  const auto flat_points = [&](const auto& begin, const auto& end) {
     return std::find_if(begin, end, [&](double value) { return std::abs(value - *begin) > slack; }) - begin;
   };
   const int64_t first = flat_points(results.begin(), results.end()) - 1;

@@ -1,6 +1,7 @@
 #include "compiler/quantize/quality/judged_tensors.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "compiler/quantize/filters.h"
@@ -15,9 +16,9 @@ std::set<ValueId> selected_values(const Graph& graph) {
     return std::ranges::any_of(ids, [&](ValueId id) { return set.contains(id); });
   };
   std::set<ValueId> before_a_product;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (is_product(*node) || meets(before_a_product, node->outputs))
-      before_a_product.insert(node->inputs.begin(), node->inputs.end());
+  for (const Node& node : std::views::reverse(graph.nodes)) {
+    if (is_product(node) || meets(before_a_product, node.outputs))
+      before_a_product.insert(node.inputs.begin(), node.inputs.end());
   }
   std::set<ValueId> selected;
   for (const Node& node : graph.nodes) {

@@ -13,14 +13,17 @@ const accel::Quantization& Weights::quantization_at(int64_t index) const {
   return quantization[index / stride % std::ssize(quantization)];
 }
 
-bool Constants::contains(ValueId id) const { return graph_.constant(id) || dequantization_of(id); }
+bool Constants::contains(ValueId id) const {
+  return graph_.constant(id) != nullptr || dequantization_of(id) != nullptr;
+}
 
 RealConstant Constants::reals(ValueId id) const {
   refuse_unless(contains(id), "one of its parameters is known only at run time");
   const Node* conversion = dequantization_of(id);
-  const Weights source = conversion ? with_quantization(*conversion, *graph_.constant(conversion->inputs[0]))
-                                    : Weights{*graph_.constant(id), {accel::Quantization{}}, std::nullopt};
-  const int offset = conversion ? storage_offset(source.stored.dtype()) : 0;
+  const Weights source = conversion != nullptr
+                             ? with_quantization(*conversion, *graph_.constant(conversion->inputs[0]))
+                             : Weights{*graph_.constant(id), {accel::Quantization{}}, std::nullopt};
+  const int offset = conversion != nullptr ? storage_offset(source.stored.dtype()) : 0;
   RealConstant result{source.stored.shape(), std::vector<double>(source.stored.count())};
   for (int64_t i = 0; i < source.stored.count(); ++i) {
     const accel::Quantization& quantization = source.quantization_at(i);
@@ -48,7 +51,7 @@ Ints Constants::ints(ValueId id) const {
 
 Weights Constants::weights(ValueId id) const {
   const Node* conversion = dequantization_of(id);
-  if (!conversion) {
+  if (conversion == nullptr) {
     refuse_unless(contains(id), "its weights are known only at run time");
     refuse("its weights are {}, not quantised to 8 bits", name_of(graph_.type(id).dtype));
   }
@@ -77,14 +80,14 @@ accel::Quantize Constants::rounding(const Node& conversion) const {
 const Node* Constants::dequantization_of(ValueId id) const {
   if (uses_.producer(id) == Uses::kNoNode) return nullptr;
   const Node& node = graph_.nodes[uses_.producer(id)];
-  return node.op == "DequantizeLinear" && graph_.constant(node.inputs[0]) ? &node : nullptr;
+  return node.op == "DequantizeLinear" && graph_.constant(node.inputs[0]) != nullptr ? &node : nullptr;
 }
 
 Weights Constants::with_quantization(const Node& conversion, Tensor stored) const {
   const Tensor* scales = graph_.constant(conversion.inputs[1]);
   const Tensor* zero_points = graph_.constant(conversion.inputs[2]);
-  refuse_unless(scales && zero_points, "the scale or zero point of {} is known only at run time",
-                describe(conversion));
+  refuse_unless(scales != nullptr && zero_points != nullptr,
+                "the scale or zero point of {} is known only at run time", describe(conversion));
   refuse_unless(conversion.attributes.integer("block_size", 0) == 0 && scales->count() > 0,
                 "{} has a scale for each block", describe(conversion));
 

@@ -8,7 +8,7 @@ namespace vtakit::accel {
 namespace {
 
 template <typename Iterator>
-const Quantize& find_rounding(const Layer& layer, Iterator first, Iterator last) {
+const Quantize& find_rounding(const Layer& layer, const Iterator& first, const Iterator& last) {
   const auto found =
       std::find_if(first, last, [](const Stage& stage) { return std::holds_alternative<Quantize>(stage); });
   require(found != last, "layer {} never quantises its result", layer.name);

@@ -401,7 +401,8 @@ class Planner {
       times = std::ceil(steps * kCoarsestUnitsPerStep * branches / kLargestWeight);
       refuse_unless_within(times, kMaxResidualPasses);
     } else {
-      refuse_unless_within(wanted, static_cast<double>(kSumLimit / type.count()));
+      const int64_t most = kSumLimit / type.count();
+      refuse_unless_within(wanted, static_cast<double>(most));
       times = std::ceil(wanted / kLargestWeight);
       weight = std::ceil(wanted / times);
     }

@@ -129,8 +129,16 @@ std::optional<Rescale> with_base_operations(const RescaleGoal& goal, Form form) 
   if (fraction_bits < 0) return {};
 
   Rescale rescale;
-  std::vector<int32_t> biases, firsts, lasts, pre_shifts, multipliers, offsets;
-  bool raises = false, lowers = false, undershoots = false, overshoots = false;
+  std::vector<int32_t> biases;
+  std::vector<int32_t> firsts;
+  std::vector<int32_t> lasts;
+  std::vector<int32_t> pre_shifts;
+  std::vector<int32_t> multipliers;
+  std::vector<int32_t> offsets;
+  bool raises = false;
+  bool lowers = false;
+  bool undershoots = false;
+  bool overshoots = false;
   for (const Line& line : lines) {
     const FixedPoint point = fit(line, form, fraction_bits);
     if (!fits_int32(point.bias + goal.inputs.begin) || !fits_int32(point.bias + goal.inputs.end)) return {};

@@ -24,9 +24,9 @@ void append_scale(accel::Layer& layer, std::vector<accel::Affine> maps) {
   if (!is_gain && layer.stages.empty() && is_identity(layer)) layer.core = identity_conv(std::ssize(maps));
 
   auto* conv = std::get_if<accel::Conv>(&layer.core);
-  if (!layer.stages.empty() || (!conv && !is_gain)) {
+  if (!layer.stages.empty() || (conv == nullptr && !is_gain)) {
     layer.stages.emplace_back(accel::Scale{std::move(maps)});
-  } else if (conv) {
+  } else if (conv != nullptr) {
     for (size_t channel = 0; channel < maps.size(); ++channel) {
       conv->weight_quantization[channel].scale *= maps[channel].scale;
       conv->bias[channel] = maps[channel](conv->bias[channel]);

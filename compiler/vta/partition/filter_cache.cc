@@ -7,7 +7,7 @@ namespace vtakit::placement {
 accel::SharedWeights FilterCache::gather(const Tensor& stored, const Ints& starts, const Ints& offsets) {
   const std::byte* source = stored.bytes().data();
   const auto key = std::tie(source, starts, offsets);
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   if (const auto known = gathered_.find(key); known != gathered_.end()) return known->second;
 
   std::vector<int8_t> filters(starts.size() * offsets.size());

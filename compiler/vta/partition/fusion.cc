@@ -17,7 +17,7 @@ std::optional<std::vector<accel::Affine>> channel_maps(const accel::Layer& layer
   if (is_identity(layer)) return std::vector<accel::Affine>(output.channels);
 
   const auto* conv = std::get_if<accel::Conv>(&layer.core);
-  if (!conv || conv->groups != output.channels || conv->weights.size() != output.channels ||
+  if (conv == nullptr || conv->groups != output.channels || conv->weights.size() != output.channels ||
       conv->window.stride.area() != 1 || conv->window.pad_before != accel::Extent{0, 0} ||
       plan.activations[layer.inputs[0].id].size != output.size) {
     return std::nullopt;
@@ -33,7 +33,7 @@ std::optional<std::vector<accel::Affine>> channel_maps(const accel::Layer& layer
 bool starts_with_its_integers(const accel::Layer& layer, const Plan& plan) {
   const auto* quantize = std::get_if<accel::Quantize>(&layer.stages.front());
   const accel::Operand& input = layer.inputs[0];
-  return quantize && is_identity(layer) && quantize->quantization == input.quantization &&
+  return quantize != nullptr && is_identity(layer) && quantize->quantization == input.quantization &&
          quantize->type == plan.activations[input.id].type;
 }
 
@@ -58,7 +58,7 @@ std::optional<accel::Layer> with_element_wise(const accel::Layer& first, const a
 // scale, which only fusion understands.
 std::optional<accel::Layer> with_terms_swapped(const accel::Layer& layer, const Plan& plan) {
   const auto* residual = std::get_if<accel::Residual>(&layer.stages.front());
-  const auto maps = residual ? channel_maps(layer, plan) : std::nullopt;
+  const auto maps = residual != nullptr ? channel_maps(layer, plan) : std::nullopt;
   if (!maps) return std::nullopt;
   const double factor = maps->front().scale;
   if (std::ranges::count(*maps, accel::Affine{factor, 0}) != std::ssize(*maps)) return std::nullopt;
@@ -115,7 +115,7 @@ class Fuser {
   bool absorb_producer(PlannedLayer& second, const accel::Layer& form) {
     const accel::ActivationId link = form.inputs[0].id;
     PlannedLayer* first = producer_of(link);
-    if (!first || readers_[link] != 1 || has_own_strategy(second)) return false;
+    if (first == nullptr || readers_[link] != 1 || has_own_strategy(second)) return false;
     std::optional<accel::Layer> merged = with_element_wise(first->layer, form, plan_);
     if (!merged || accel::why_unsupported(config_, plan_.activations, *merged)) return false;
     second.layer = std::move(*merged);
@@ -141,7 +141,7 @@ void fold_input_patches(const Config& config, const std::vector<accel::LayerChoi
     accel::Layer& layer = planned.layer;
     const auto* conv = std::get_if<accel::Conv>(&layer.core);
     const accel::Operand input = layer.inputs[0];
-    if (!conv || !plan.host_inputs.contains(input.id) || readers[input.id] != 1) continue;
+    if (conv == nullptr || !plan.host_inputs.contains(input.id) || readers[input.id] != 1) continue;
     auto folding =
         accel::fold_patches(config, plan.activations[input.id], *conv, plan.activations[layer.output]);
     if (!folding) continue;
@@ -155,7 +155,8 @@ void fold_input_patches(const Config& config, const std::vector<accel::LayerChoi
       return !accel::why_unsupported(config, plan.activations, form, wanted);
     };
     // A choice that suits neither form is refused later, in terms of the one that the compiler would pick.
-    if (!runs(folded, choice) && (!choice || runs(layer, choice) || !runs(folded, nullptr))) continue;
+    if (!runs(folded, choice) && (choice == nullptr || runs(layer, choice) || !runs(folded, nullptr)))
+      continue;
     layer = std::move(folded);
     HostInput& patches = plan.host_inputs[id] = plan.host_inputs.at(input.id);
     patches.form = HostInput::Patches{folding->patch, folding->step, folding->offset, folding->packed.size,

@@ -75,7 +75,7 @@ class Rewriter {
       Node node = old_nodes_[index];
       for (ValueId& id : node.inputs) id = current(id);
       if (accelerated_names_.contains(node.name)) node.name += "/host";
-      if (node.op != "DequantizeLinear" || !graph_.constant(node.inputs[0])) {
+      if (node.op != "DequantizeLinear" || graph_.constant(node.inputs[0]) == nullptr) {
         Row& row = cpu_row(node.name);
         if (row.op.empty() || row.op.ends_with("uantizeLinear")) {
           row.op = node.op;

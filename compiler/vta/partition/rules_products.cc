@@ -165,7 +165,9 @@ PartialLayer match_product_of_activations(Matcher& matcher, const Node& node) {
     shape->insert(shape->begin(), output_shape.size() - shape->size(), 1);
 
   const int64_t last = std::ssize(output_shape) - 1;
-  Ints both, left_only, right_only;
+  Ints both;
+  Ints left_only;
+  Ints right_only;
   for (int64_t axis = 0; axis < last - 1; ++axis) {
     (left_shape[axis] == right_shape[axis] ? both
      : right_shape[axis] == 1              ? left_only

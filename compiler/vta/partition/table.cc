@@ -60,7 +60,7 @@ std::optional<Chain> element_wise_chain(const Graph& graph, const Uses& uses, co
       const TensorType& type = graph.type(input);
       if (!type.is_static()) return std::nullopt;
       if (constants.contains(input) && element_count(type.shape) == 1) {
-        if (!graph.constant(input)) nodes.insert(uses.producer(input));
+        if (graph.constant(input) == nullptr) nodes.insert(uses.producer(input));
       } else if (type.shape == shape) {
         open.emplace(uses.producer(input), input);
       } else {

@@ -180,12 +180,14 @@ ScheduleSearch::ShapeKey ScheduleSearch::shape_key(const Workload& workload) {
   const EpiloguePlan& epilogue = workload.plan().epilogue;
   ShapeKey key{stencil.rows,
                stencil.columns,
-               {stencil.output.images, stencil.maximum, std::ssize(epilogue.passes),
+               {stencil.output.images, static_cast<int64_t>(stencil.maximum), std::ssize(epilogue.passes),
                 epilogue.residual ? epilogue.residual->planes() : 0, stencil.output.type.bits}};
   key.sizes.push_back(workload.config().element_bytes(workload.weight_memory()));
   for (const Term& term : stencil.terms) {
-    key.sizes.insert(key.sizes.end(), {term.outputs.end, term.group_outputs, term.group_inputs, term.planes(),
-                                       term.has_zero_point(), term.is_uniform(), term.depthwise});
+    key.sizes.insert(key.sizes.end(),
+                     {term.outputs.end, term.group_outputs, term.group_inputs, term.planes(),
+                      static_cast<int64_t>(term.has_zero_point()), static_cast<int64_t>(term.is_uniform()),
+                      static_cast<int64_t>(term.depthwise)});
   }
   return key;
 }

@@ -37,7 +37,7 @@ std::vector<int32_t> operand_rows(const Config& config, const Parameters& parame
       const int64_t region = parts[row / table.width / block_count].region;
       const std::vector<int32_t>& values = table.values[region * table.width + row % table.width];
       const int64_t first = (blocks.begin + row / table.width % block_count) * config.block_out();
-      for (int64_t lane = 0; lane < config.batch() * config.block_out(); ++lane) {
+      for (int64_t lane = 0; lane < int64_t{config.batch()} * config.block_out(); ++lane) {
         lanes.push_back(values[std::min(first + (lane & (config.block_out() - 1)), std::ssize(values) - 1)]);
       }
     }

@@ -25,7 +25,7 @@ class AluKernels {
 
  private:
   static constexpr int kLanes = Isa::kLanes;
-  using Words = typename Isa::Words;
+  using Words = Isa::Words;
   using Floats = Vector<float, kLanes>;
   using Doubles = Vector<double, kLanes / 2>;
 

@@ -19,9 +19,9 @@ class GemmKernels {
   static constexpr int kGroup = Isa::kGroup;
   static constexpr int kStripWeightBytes = 18 << 10;
   static constexpr int kMaxStripTerms = 36;
-  using Words = typename Isa::Words;
-  using Weights = typename Isa::Weights;
-  using Operand = typename Isa::Operand;
+  using Words = Isa::Words;
+  using Weights = Isa::Weights;
+  using Operand = Isa::Operand;
 
   template <int kColumns>
   struct DenseStrip {
@@ -104,7 +104,7 @@ class GemmKernels {
 
   template <int kColumns>
   void dense_columns(int column, int end) const {
-    const int fitting = kStripWeightBytes / (kColumns * kLanes * sizeof(Operand)) >> __builtin_ctz(block_in_);
+    const int fitting = kStripWeightBytes / (sizeof(Operand) * kColumns * kLanes) >> __builtin_ctz(block_in_);
     const int length = piece_length(lesser(fitting, kMaxStripTerms));
     for (; column + kColumns <= end; column += kColumns) {
       for (int term = 0; term < term_count_; term += length) {
@@ -206,8 +206,7 @@ class GemmKernels {
   }
 
   template <int kRows, int kColumns>
-  VTAKIT_INLINE void add_term(const DenseStrip<kColumns>& /*strip*/,
-                              const typename DenseStrip<kColumns>::Term& term,
+  VTAKIT_INLINE void add_term(const DenseStrip<kColumns>& /*strip*/, const DenseStrip<kColumns>::Term& term,
                               const Operand* const (&inputs)[kRows], Words (&sums)[kRows][kColumns]) const {
     ptrdiff_t quad = 0;
     do {
@@ -234,7 +233,7 @@ class GemmKernels {
 
   template <int kRows, int kPeriod>
   VTAKIT_INLINE static void add_term(const LanewiseStrip<kPeriod>& /*strip*/,
-                                     const typename LanewiseStrip<kPeriod>::Term& term,
+                                     const LanewiseStrip<kPeriod>::Term& term,
                                      const Operand* const (&inputs)[kRows], Words (&sums)[kRows][1]) {
 #pragma GCC unroll 8
     for (int r = 0; r < kRows; ++r) {

@@ -1,6 +1,6 @@
 #include "simulator/behavioural/simd/kernels.h"
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 #include <cpuid.h>
 #elif defined(__aarch64__) || defined(__arm__)
 #include <asm/hwcap.h>
@@ -14,13 +14,13 @@ extern const Kernels kNeonDotKernels, kNeonKernels;
 
 std::vector<const Kernels*> supported_kernels() {
   std::vector<const Kernels*> all;
-#if defined(__x86_64__)
+#ifdef __x86_64__
   const bool avx2 = __builtin_cpu_supports("avx2");
   const bool avx512 = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
                       __builtin_cpu_supports("avx512dq");
   std::array<unsigned, 4> leaf{};
   const bool avx_vnni =
-      __get_cpuid_count(7, 1, &leaf[0], &leaf[1], &leaf[2], &leaf[3]) != 0 && (leaf[0] & bit_AVXVNNI) != 0;
+      __get_cpuid_count(7, 1, leaf.data(), &leaf[1], &leaf[2], &leaf[3]) != 0 && (leaf[0] & bit_AVXVNNI) != 0;
   if (avx512 && __builtin_cpu_supports("avx512vnni")) all.push_back(&kAvx512VnniKernels);
   if (avx2 && avx_vnni) all.push_back(&kAvxVnniKernels);
   if (avx512) all.push_back(&kAvx512Kernels);

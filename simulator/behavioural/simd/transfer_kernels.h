@@ -17,13 +17,13 @@ class TransferKernels {
       case Memory::kAcc8Bit: return load_narrow_sums(buffers, transfer, window);
       case Memory::kAcc:
         return copy(transfer, window, reinterpret_cast<std::byte*>(buffers.acc),
-                    buffers.batch * buffers.block_out * 4);
+                    int64_t{4} * buffers.batch * buffers.block_out);
       default: return copy(transfer, window, buffers.table, 4);
     }
   }
 
   static void store(const Buffers& buffers, const Transfer& transfer, std::byte* window) {
-    const int64_t values = buffers.batch * buffers.block_out;
+    const int64_t values = int64_t{buffers.batch} * buffers.block_out;
     const int64_t row_values = transfer.x_size * values;
     const int64_t stride = transfer.x_stride * values;
     const int shift = stored_shift(transfer.memory);
@@ -39,8 +39,8 @@ class TransferKernels {
  private:
   static constexpr int kLanes = Isa::kLanes;
   static constexpr int kMaxQuads = 32;  // in an input block
-  using Words = typename Isa::Words;
-  using Operand = typename Isa::Operand;
+  using Words = Isa::Words;
+  using Operand = Isa::Operand;
 
   static void copy(const Transfer& transfer, const std::byte* window, std::byte* buffer,
                    int64_t element_bytes) {
@@ -55,7 +55,7 @@ class TransferKernels {
   }
 
   static void load_narrow_sums(const Buffers& buffers, const Transfer& transfer, const std::byte* window) {
-    const int64_t values = buffers.batch * buffers.block_out;
+    const int64_t values = int64_t{buffers.batch} * buffers.block_out;
     int32_t* acc = buffers.acc;
     const auto widen = [=](int64_t sram, int64_t dram, int64_t count) {
       const auto* from = reinterpret_cast<const int8_t*>(window) + dram * values;
@@ -69,7 +69,7 @@ class TransferKernels {
 
   static void load_inputs(const Buffers& buffers, const Transfer& transfer, const std::byte* window,
                           int8_t border) {
-    const int64_t values = buffers.batch * buffers.block_in;
+    const int64_t values = int64_t{buffers.batch} * buffers.block_in;
     auto* inp = static_cast<Operand*>(buffers.inp);
     const auto convert = [=](int64_t sram, int64_t dram, int64_t count) {
       Operand* to = inp + sram * values;
@@ -90,7 +90,7 @@ class TransferKernels {
     if constexpr (kQuads < kMaxQuads) {
       if (buffers.block_in > 4 * kQuads) return load_weights<2 * kQuads>(buffers, transfer, window);
     }
-    const int64_t values = buffers.block_in * buffers.block_out;
+    const int64_t values = int64_t{buffers.block_in} * buffers.block_out;
     auto* wgt = static_cast<Operand*>(buffers.wgt);
     const bool packed = transfer.memory == Memory::kWgt4Bit;
     const auto convert = [=](int64_t sram, int64_t dram, int64_t count) {
@@ -121,7 +121,7 @@ class TransferKernels {
   template <int kQuads>
   VTAKIT_INLINE static bool convert_element(Operand* to, const std::byte* from, const std::byte* off_diagonal,
                                             int64_t values) {
-    constexpr int kVectorBytes = sizeof(Words);
+    constexpr int64_t kVectorBytes = sizeof(Words);
     Words stray{};
     for (int64_t at = 0; at < values; at += kQuads * kVectorBytes) {
       Words quads[kQuads];

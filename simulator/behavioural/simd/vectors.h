@@ -19,7 +19,7 @@ struct VectorOf {
 };
 
 template <typename T, int kCount>
-using Vector = typename VectorOf<T, kCount>::Type;
+using Vector = VectorOf<T, kCount>::Type;
 
 template <typename V>
 VTAKIT_INLINE V read(const void* from) {

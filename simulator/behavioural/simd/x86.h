@@ -109,7 +109,7 @@ struct X86Pairs : X86<kLanes> {
   // Each lane of `quads` holds four int8 weights of one output.
   VTAKIT_INLINE static void write_weights(Operand* to, Words quads) {
     write(to, pair<0>(quads));
-    write(to + 2 * kLanes, pair<2>(quads));
+    write(to + int64_t{2} * kLanes, pair<2>(quads));
   }
 
   // Sixteen of them.
@@ -148,7 +148,7 @@ struct X86Quads : X86<kLanes> {
   using Inputs = Words;
   VTAKIT_INLINE static Inputs broadcast(const Operand* group) { return Words{} + read<int32_t>(group); }
   VTAKIT_INLINE static Words dot(Words sums, Inputs inputs, Weights weights) {
-    if constexpr (kLanes == 16) {
+    if constexpr (kLanes == 16) {  // NOLINT(bugprone-branch-clone): it does not compare assembly
       asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(inputs), "v"(weights));
     } else {
       asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(inputs), "x"(weights));
