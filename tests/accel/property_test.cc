@@ -164,7 +164,7 @@ TEST(RandomNetworks, HaveNoMoreProductsThanTheirStepsCanDo) {
 
 void check_random_networks(bool mixes_widths) {
   const char* wanted = std::getenv("VTAKIT_CASES");
-  const int cases = wanted != nullptr ? std::atoi(wanted) : 300;
+  const int cases = wanted != nullptr ? std::stoi(wanted) : 300;
   int checked = 0;
   for (int seed = 0; seed < cases; ++seed) {
     Config config =

@@ -8,7 +8,8 @@ static size_t heap_bytes(void) { return mallinfo2().uordblks + mallinfo2().hblkh
 
 int main(int argc, char** argv) {
   vtakit_session* session = vtakit_open(argc > 1 ? argv[1] : NULL, "sim", 1);
-  vtakit_tensor input, output;
+  vtakit_tensor input;
+  vtakit_tensor output;
   if (!session || vtakit_input(session, 0, &input) != 0) return puts(vtakit_last_error()), 1;
   void* zeros = calloc(1, input.size_bytes);
   input.data = zeros;

@@ -75,6 +75,7 @@ TEST_F(Example, ARunReportsEveryFieldOfTheContract) {
     cycles += layer.at("cycles").get<int64_t>();
     macs += layer.at("macs").get<int64_t>();
     EXPECT_NE(layer.at("strategy"), "") << layer;
+    // NOLINTNEXTLINE(readability-container-size-empty): a JSON string is never empty()
     EXPECT_EQ(layer.at("reason") == "", layer.at("device") == "vta") << layer;
   }
   EXPECT_EQ(report.at("cycles"), cycles);

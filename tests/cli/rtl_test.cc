@@ -33,7 +33,7 @@ TEST_F(Rtl, ModelsGiveTheSimulatorsBytesAndCycles) {
     models.insert(models.end(), {"mobilenetv2_int8", "resnet18_int8"});
   for (const std::string& model : models) {
     for (const std::string preset : {"classic", "modern"}) {
-      SCOPED_TRACE(model + " on " + preset);
+      SCOPED_TRACE(testing::Message() << model << " on " << preset);
       const Json sim = run(model, preset, "sim");
       const Json rtl = run(model, preset, "rtl");
       EXPECT_EQ(read_file(file("rtl/output_0.npy")), read_file(file("sim/output_0.npy")));

@@ -27,7 +27,7 @@ constexpr bool are_alike() {
 }
 
 template <typename... Ours, typename... Theirs>
-void expect_match(const Driver::Call<Ours...>& call, CUresult (*)(Theirs...), const char* symbol) {
+void expect_match(const Driver::Call<Ours...>& call, CUresult (* /*theirs*/)(Theirs...), const char* symbol) {
   EXPECT_STREQ(call.symbol(), symbol);
   EXPECT_TRUE((are_alike<Ours, Theirs>() && ...)) << symbol;
 }
@@ -67,6 +67,7 @@ TEST_F(DriverApi, EveryCallHasTheSymbolAndTheTypesOfCudaH) {
   EXPECT_MATCH(copy_on_device, cuMemcpyDtoDAsync);
   EXPECT_MATCH(fill, cuMemsetD8Async);
   EXPECT_MATCH(launch, cuLaunchKernel);
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): the calls are all of one size
   EXPECT_EQ(checked, sizeof driver / sizeof driver.init) << "a call is missing above";
 }
 

@@ -30,8 +30,11 @@ std::string merged(const std::vector<std::string>& modules) {
       const size_t digits = start + kStart.size();
       const std::string number = ptx.substr(digits, ptx.find('(', digits) - digits);
       std::string entry = ptx.substr(start, ptx.find("\n}", start) + 2 - start);
-      for (const std::string stem : {"gpu", "$L__BB", "__local_depot"})
-        entry = replace_all(entry, stem + number, stem + "#");
+      for (const std::string stem : {"gpu", "$L__BB", "__local_depot"}) {
+        const std::string numbered = stem + number;
+        const std::string unnumbered = stem + "#";
+        entry = replace_all(entry, numbered, unnumbered);
+      }
       entries.insert(entry);
       start = ptx.find(kStart, digits);
     }

@@ -172,7 +172,7 @@ TEST_F(HostEmulatedRuntime, AnyCallThatFailsIsNamedAndLeaksNothing) {
   for (int64_t call = 0; call < calls; ++call) {
     cuda_double::settings().failing_call = ledger().calls + call;
     const std::string error = error_of([&] { run(module, inputs); });
-    unnoticed += error == "no error";
+    if (error == "no error") ++unnoticed;
     if (error != "no error") {
       EXPECT_THAT(error, testing::ContainsRegex("cu[A-Za-z0-9_]+ failed with CUDA_ERROR_UNKNOWN"));
     }

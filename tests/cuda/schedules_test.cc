@@ -59,7 +59,7 @@ class Schedules : public WithModels<OnGpu> {
       int64_t wrong = 0;
       for (int64_t i = 0; i < std::min(found[k].count(), expected[k].count()); ++i) {
         const double value = expected[k].as_double(i);
-        wrong += !(std::abs(found[k].as_double(i) - value) <= 1e-6 + 2e-4 * std::abs(value));
+        wrong += std::abs(found[k].as_double(i) - value) <= 1e-6 + 2e-4 * std::abs(value) ? 0 : 1;
       }
       EXPECT_EQ(wrong, 0);
     }

@@ -27,8 +27,8 @@ static struct image read_image(char** words) {
   check(file && fseek(file, 0, SEEK_END) == 0, "cannot open ", image.file);
   image.size = ftell(file);
   image.bytes = malloc(image.size);
-  rewind(file);
-  check(fread(image.bytes, 1, image.size, file) == image.size, "cannot read ", image.file);
+  check(fseek(file, 0, SEEK_SET) == 0 && fread(image.bytes, 1, image.size, file) == image.size,
+        "cannot read ", image.file);
   fclose(file);
   return image;
 }

@@ -85,6 +85,7 @@ void mutate_module(std::string& input, Dice& dice) {
       std::min<uint64_t>(read_at<uint64_t>(bytes_of(input), kManifestOffsetAt), input.size());
   std::string manifest = input.substr(offset);
   mutate_text(manifest, dice);
+  // NOLINTNEXTLINE(readability-suspicious-call-argument): npos is the count here
   input.replace(offset, std::string::npos, manifest);
 }
 

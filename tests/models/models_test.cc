@@ -136,7 +136,7 @@ TEST_F(Models, ResNet8GivesTheSameBytesOnRandomConfigs) {
       config.extensions = preset.extensions;
       SCOPED_TRACE(config_to_json(config).dump());
       EXPECT_TRUE(output_on(config) == expected);
-      wide += Encoding(config).instruction_bytes() > 16;
+      if (Encoding(config).instruction_bytes() > 16) ++wide;
     }
   }
   EXPECT_GE(wide, 3);

@@ -16,7 +16,7 @@ Tensor evaluate_node(const Graph& graph, const Node& node, const std::map<ValueI
   Graph single{.values = graph.values, .nodes = {node}, .outputs = node.outputs};
   std::vector<Tensor> inputs;
   for (const ValueId id : node.inputs) {
-    if (id == kNoValue || graph.constant(id)) continue;
+    if (id == kNoValue || graph.constant(id) != nullptr) continue;
     single.inputs.push_back(id);
     inputs.push_back(values.at(id));
   }

@@ -39,7 +39,7 @@ void launch(const Placement& placement, const Config& config, const Node& node, 
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     const ValueId id = node.inputs[i];
     const accel::DeviceTensor& place = launch.inputs.at(i);
-    for_each_row(config, place, graph.constant(id) ? *graph.constant(id) : values.at(id), window,
+    for_each_row(config, place, graph.constant(id) != nullptr ? *graph.constant(id) : values.at(id), window,
                  [&](std::byte* host, std::byte* device) { std::memcpy(device, host, place.row_bytes); });
   }
   Bytes before = window;

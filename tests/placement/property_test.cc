@@ -88,7 +88,10 @@ class RandomNet {
 
   // One that fits the input, with padding smaller than the kernel.
   Attributes window(bool dilated) {
-    Ints kernel(2), strides(2), dilations(2), pads(4);
+    Ints kernel(2);
+    Ints strides(2);
+    Ints dilations(2);
+    Ints pads(4);
     for (const int axis : {0, 1}) {
       strides[axis] = dice_.pick({1, 1, 2, 3});
       kernel[axis] = dice_.between(1, 4);
@@ -103,7 +106,7 @@ class RandomNet {
 
   ValueId convolution(bool transposed) {
     const int64_t inputs = shape()[1];
-    int64_t groups = dice_.pick<int64_t>({1, 1, 2, 3, inputs});
+    auto groups = dice_.pick<int64_t>({1, 1, 2, 3, inputs});
     if (inputs % groups != 0) groups = 1;
     const int64_t per_group =
         groups == inputs && groups > 1 ? dice_.pick({1, 1, 2}) : 1 + channels() / groups;
@@ -196,7 +199,7 @@ class RandomNet {
 
 uint64_t from_environment(const char* name, uint64_t fallback) {
   const char* text = std::getenv(name);
-  return text ? std::stoull(text) : fallback;
+  return text != nullptr ? std::stoull(text) : fallback;
 }
 
 void check_random_graphs(bool mixes_widths) {
@@ -219,7 +222,7 @@ void check_random_graphs(bool mixes_widths) {
       share_far += outcome.share_far[k];
       ++chains;
     }
-    offloaded += outcome.launches() > 0;
+    offloaded += outcome.launches() > 0 ? 1 : 0;
   }
   testing::Test::RecordProperty("offloaded", std::to_string(offloaded));
   EXPECT_GE(offloaded, cases * 8 / 10);

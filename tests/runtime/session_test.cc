@@ -41,7 +41,7 @@ class AddingDevice : public Device {
     if (direction == Sync::kToDevice && offset_bytes == 0) ++log_.image_uploads;
   }
 
-  void launch(DeviceBuffer&, int64_t, int64_t) override {
+  void launch(DeviceBuffer& /*window*/, int64_t /*program_address*/, int64_t /*instruction_count*/) override {
     ++log_.launches;
     for (int i = 0; i < 4 * config_.batch(); ++i) memory_[128 + i] = memory_[64 + i] + memory_[0];
   }

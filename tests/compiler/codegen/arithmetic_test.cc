@@ -106,10 +106,12 @@ TEST(Arithmetic, EveryFloat16SurvivesFloat32AndHalfwayPointsRoundToEven) {
 
 TEST(Arithmetic, ElementaryFunctionsStayWithinTheirBound) {
   std::vector<float> points = {0, INFINITY, -INFINITY, NAN, 88.7F, 88.8F, -200};
+  // NOLINTBEGIN(bugprone-float-loop-counter): the points only need to cover the range
   for (double magnitude = 1e-44; magnitude < 1e38;
        magnitude *= magnitude > 1e-3 && magnitude < 100 ? 1.0003 : 1.1) {
     points.insert(points.end(), {static_cast<float>(magnitude), static_cast<float>(-magnitude)});
   }
+  // NOLINTEND(bugprone-float-loop-counter)
   const std::vector<std::pair<Op, double (*)(double)>> functions = {{Op::kExp, std::exp},
                                                                     {Op::kLog, std::log},
                                                                     {Op::kTanh, std::tanh},

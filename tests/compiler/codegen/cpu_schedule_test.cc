@@ -76,7 +76,7 @@ Kernel transposition(DType type, const Shape& shape, const std::vector<int>& ord
   Builder b("transposition");
   const Buffer x = b.input("x", type, to_exprs(shape));
   Exprs dims;
-  for (const int axis : order) dims.push_back(shape[axis]);
+  for (const int axis : order) dims.emplace_back(shape[axis]);
   b.define(b.output("y", type, dims), [&](Index i) {
     Exprs source(i.size());
     for (size_t axis = 0; axis < i.size(); ++axis) source[order[axis]] = i[axis];

@@ -1,6 +1,7 @@
 // Runs ONNX's own cases, on whatever back end the caller gives.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <vector>
@@ -13,7 +14,7 @@ inline const std::filesystem::path kDebianCases = "/usr/share/libonnx-testdata/d
 inline constexpr int kPassingNodeCases = 874;
 
 // With kAtRunTime, only the cases whose inputs can decide a shape are run.
-enum class Binding { kFromInputs, kAtRunTime };
+enum class Binding : uint8_t { kFromInputs, kAtRunTime };
 
 struct Tally {
   int passed = 0;

@@ -191,8 +191,13 @@ TEST(Operators, ATransposedConvolutionSpreadsEachInputOverItsTaps) {
   std::mt19937 random(3);
   const auto up_to = [&](int64_t most) { return 1 + static_cast<int64_t>(random() % most); };
   for (int trial = 0; trial < 50; ++trial) {
-    const int64_t groups = up_to(2), taps = up_to(4), stride = up_to(3), dilation = up_to(3);
-    const int64_t crop = up_to(2) - 1, extra = up_to(stride) - 1, width = 4;
+    const int64_t groups = up_to(2);
+    const int64_t taps = up_to(4);
+    const int64_t stride = up_to(3);
+    const int64_t dilation = up_to(3);
+    const int64_t crop = up_to(2) - 1;
+    const int64_t extra = up_to(stride) - 1;
+    const int64_t width = 4;
     const Tensor x = random_floats(random, {1, 2 * groups, width});
     const Tensor w = random_floats(random, {2 * groups, 3, taps});
     const int64_t size = (width - 1) * stride + (taps - 1) * dilation + 1 + extra - crop;

@@ -93,7 +93,7 @@ TEST_F(Compile, AChainReusesTwoPlacesInTheArena) {
   EXPECT_EQ(module.functions[0].arena_bytes, 2 * 16 * 16 * 4);
 
   Tensor doubling(kFloat, {16, 16});
-  for (int i = 0; i < 16; ++i) doubling.values<float>()[17 * i] = 2;
+  for (size_t i = 0; i < 16; ++i) doubling.values<float>()[17 * i] = 2;
   EXPECT_EQ(run(module, {doubling, doubling}).at(0).as_double(17), 1 << 21);
 }
 
@@ -113,8 +113,9 @@ TEST_F(Compile, ResNet50sArenaIsWithinAFifthOfTheLargestLiveSet) {
   for (const auto& [width, blocks] : {std::pair{4, 3}, {8, 4}, {16, 6}, {32, 3}}) {
     for (int block = 0; block < blocks; ++block) {
       const int stride = block == 0 && width > 4 ? 2 : 1;
-      const ValueId main = conv(relu(conv(relu(conv(x, width, 1, 1)), width, 3, stride)), 4 * width, 1, 1);
-      x = relu(build_.add("Add", {main, block == 0 ? conv(x, 4 * width, 1, stride) : x}));
+      const ValueId main =
+          conv(relu(conv(relu(conv(x, width, 1, 1)), width, 3, stride)), int64_t{4} * width, 1, 1);
+      x = relu(build_.add("Add", {main, block == 0 ? conv(x, int64_t{4} * width, 1, stride) : x}));
     }
   }
   graph_.add_output("y", build_.add("GlobalAveragePool", {x}));

@@ -75,7 +75,10 @@ TEST(Independence, HoldsForAConstantOnlyIfEachSampleGetsTheSame) {
   const auto adding = [](float step) {
     return [=](Builder& build, ValueId x, int64_t samples) {
       Tensor offsets(DType::kFloat32, {samples, 1, 1, 4});
-      for (int64_t i = 0; i < offsets.count(); ++i) offsets.values<float>()[i] = i % 4 + i / 4 * step;
+      for (int64_t i = 0; i < offsets.count(); ++i) {
+        const int64_t row = i / 4;
+        offsets.values<float>()[i] = i % 4 + row * step;
+      }
       return build.add("Add", {x, build.constant(offsets)});
     };
   };

@@ -29,7 +29,7 @@ bool holds(const Instruction& comparison, T a, T b) {
 template <typename Real>
 uint64_t compute_real(const Instruction& instruction, Real a, Real b, Real c) {
   switch (instruction.opcode) {
-    case Opcode::kCompare: return holds(instruction, a, b);
+    case Opcode::kCompare: return holds(instruction, a, b) ? 1 : 0;
     case Opcode::kAdd: return bits_of(a + b);
     case Opcode::kSub: return bits_of(a - b);
     case Opcode::kMul: return bits_of(a * b);
@@ -106,12 +106,12 @@ uint64_t compute_integer(const Instruction& instruction, uint64_t raw_a, uint64_
     return type.kind == 's' ? __int128{static_cast<int64_t>(bits)} : __int128{bits};
   };
   const auto product = [&]() -> uint64_t {
-    return instruction.part == Part::kHigh ? static_cast<unsigned __int128>(exact(a)) * exact(b) >> type.bits
-                                           : a * b;
+    if (instruction.part != Part::kHigh) return a * b;
+    return static_cast<unsigned __int128>(exact(a)) * exact(b) >> type.bits;
   };
   const auto places = static_cast<uint32_t>(raw_b);
   switch (instruction.opcode) {
-    case Opcode::kCompare: return holds(instruction, exact(a), exact(b));
+    case Opcode::kCompare: return holds(instruction, exact(a), exact(b)) ? 1 : 0;
     case Opcode::kAdd: return a + b;
     case Opcode::kSub: return a - b;
     case Opcode::kMul: return product();

@@ -14,6 +14,7 @@
 namespace vtakit::cuda_double {
 namespace {
 
+// NOLINTNEXTLINE(performance-enum-size): it stands for CUresult
 enum Result : int {
   kSuccess = 0,
   kInvalidValue = 1,
@@ -72,7 +73,7 @@ enum Needs : uint8_t { kNothing, kInit, kContext };
 
 // For a call that gives something back.
 Result release(Needs needs, const std::function<void()>& body) {
-  const std::lock_guard lock(state.mutex);
+  const std::scoped_lock lock(state.mutex);
   try {
     demand(needs < kInit || state.initialised, kNotInitialized, "cuInit has not been called");
     demand(needs < kContext || (pushed_contexts > 0 && state.retained > 0), kInvalidContext,
@@ -181,7 +182,7 @@ Result cuGetErrorName(int error, const char** name) {
   return *name != nullptr ? kSuccess : kInvalidValue;
 }
 
-Result cuGetErrorString(int, const char** text) {
+Result cuGetErrorString(int /*result*/, const char** text) {
   *text = last_complaint.c_str();
   return kSuccess;
 }
@@ -216,7 +217,7 @@ Result cuDevicePrimaryCtxRetain(void** context, int device) {
   });
 }
 
-Result cuDevicePrimaryCtxRelease_v2(int) {
+Result cuDevicePrimaryCtxRelease_v2(int /*device*/) {
   return release(kInit, [] {
     demand(state.retained > 0, kInvalidContext, "the context is not retained");
     if (--state.retained == 0) state.fault.clear();

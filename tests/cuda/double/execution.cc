@@ -92,7 +92,7 @@ class Multiprocessor {
 
   std::byte* target_of(const Instruction& instruction, const uint64_t* registers) const {
     const Address address{registers[instruction.operands[0]] + instruction.immediate};
-    const uint64_t bytes = instruction.type.bits / 8 * instruction.lanes;
+    const uint64_t bytes = static_cast<uint64_t>(instruction.type.bits / 8) * instruction.lanes;
     const Space space = address.space();
     require(space > Space::kGeneric && space <= Space::kParameter &&
                 (instruction.space == Space::kGeneric || instruction.space == space),

@@ -64,7 +64,7 @@ struct Instruction {
 };
 
 // The first registers. A guard that always holds, then %tid and %ctaid.
-enum Register : uint8_t { kTrue, kThreadX, kBlockX = kThreadX + 3, kFirstFree = kBlockX + 3 };
+enum Register : uint8_t { kTrue = 0, kThreadX = 1, kBlockX = kThreadX + 3, kFirstFree = kBlockX + 3 };
 
 struct Entry {
   std::vector<Instruction> code;

@@ -70,7 +70,7 @@ void write_xclbin(const std::filesystem::path& path, const XclbinContents& conte
     ip_data& unit = units.emplace_back();
     unit.m_type = IP_KERNEL;
     unit.properties = AP_CTRL_NONE << IP_CONTROL_SHIFT;
-    unit.m_base_address = 0x10000 * (index + 1);
+    unit.m_base_address = uint64_t{0x10000} * (index + 1);
     std::ranges::copy(name, unit.m_name);
     connections.push_back({0, index, 0});
   }
@@ -129,11 +129,11 @@ namespace xrt {
 using vtakit::real;
 using vtakit::the_card;
 
-ip::ip(const device& card, const uuid& xclbin_id, const std::string& name) {
+ip::ip(const xrt::device& device, const uuid& xclbin_id, const std::string& name) {
   if (the_card != nullptr && !the_card->kernel_user.expired()) {
     throw std::system_error(EBUSY, std::system_category(), "failed to open ip context");
   }
-  real<void(ip*, const device&, const uuid&, const std::string&)>()(this, card, xclbin_id, name);
+  real<void(ip*, const xrt::device&, const uuid&, const std::string&)>()(this, device, xclbin_id, name);
   if (the_card != nullptr) the_card->kernel_user = get_handle();
 }
 

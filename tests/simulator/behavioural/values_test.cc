@@ -32,7 +32,7 @@ std::vector<T> repeat_each(const std::vector<T>& values, int times = 16) {
 
 class Values : public testing::TestWithParam<std::string> {
  protected:
-  SimulatorOptions options() const { return {.verify = true, .engine = GetParam()}; }
+  static SimulatorOptions options() { return {.verify = true, .engine = GetParam()}; }
 
   // Runs `instructions` as one launch, with `operands` in ACC rows 0 on, and micro-op 0 naming rows 0 and 1.
   Words on_rows(const std::vector<Words>& operands, std::vector<Instruction> instructions) {
@@ -183,7 +183,7 @@ TEST_P(Values, ProductsDoNotSaturateAndSumsWrap) {
   for (const auto& [input, weight] : {std::pair(-128, -128), {127, -128}, {127, 127}}) {
     rig_.run({rig_.data(Memory::kInp, 0, Octets(16, input)), rig_.data(Memory::kWgt, 0, Octets(256, weight)),
               rig_.data(Memory::kAcc, 0, Words(16, kMax)), rig_.micro_ops({{}}), gemm()});
-    EXPECT_THAT(rig_.take_acc(0), Each(static_cast<int32_t>(int64_t{kMax} + 16 * input * weight)));
+    EXPECT_THAT(rig_.take_acc(0), Each(static_cast<int32_t>(int64_t{kMax} + int64_t{16} * input * weight)));
   }
 }
 
@@ -191,13 +191,13 @@ TEST_P(Values, RowsRevisitedAtDistancesOneToEightSeeEveryEarlierStep) {
   for (int distance = 1; distance <= 8; ++distance) {
     std::vector<MicroOp> list;
     for (int i = 0; i < 3 * distance; ++i) list.push_back({i % distance, i % distance, 0});
-    const Loops by_list{0, 3 * distance, 1, 1};
+    const Loops by_list{0, int64_t{3} * distance, 1, 1};
     const Loops by_zero_factor{0, 1, 3, distance, 0, 1, 0, 1};
     for (const Loops& loops : {by_list, by_zero_factor}) {
-      rig_.run({rig_.data(Memory::kInp, 0, Octets(16 * distance, 2)),
+      rig_.run({rig_.data(Memory::kInp, 0, Octets(size_t{16} * distance, 2)),
                 rig_.data(Memory::kWgt, 0, Octets(256, 3)),
-                rig_.data(Memory::kAcc, 0, Words(16 * distance, 1)), rig_.micro_ops(list), gemm(loops),
-                alu(AluOp::kAdd, loops)});
+                rig_.data(Memory::kAcc, 0, Words(size_t{16} * distance, 1)), rig_.micro_ops(list),
+                gemm(loops), alu(AluOp::kAdd, loops)});
       EXPECT_THAT(rig_.take_acc(0, distance), Each((1 + 3 * 16 * 2 * 3) * 8)) << distance;
     }
   }
@@ -240,7 +240,7 @@ TEST_P(Values, DepthwisePicksOneWeightVectorAndRepeatsANarrowInput) {
 
 TEST_P(Values, AWeightElementStopsBeingDiagonalWhenItIsLoadedAgain) {
   Octets weights(256);
-  for (int o = 0; o < 16; ++o) weights[o * 17] = -2;
+  for (size_t o = 0; o < 16; ++o) weights[o * 17] = -2;
   for (const int stray : {0, 5}) {
     weights[15 * 16] = static_cast<int8_t>(stray);
     rig_.run({rig_.data(Memory::kInp, 0, Octets(16, 3)), rig_.data(Memory::kWgt, 0, weights),

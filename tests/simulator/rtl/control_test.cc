@@ -253,7 +253,7 @@ TEST_F(Board, RegistersKeepTheBytesWrittenButNotDuringALaunch) {
 TEST_F(Board, DramThatRefusesABurstIsAFault) {
   // The window claims three pages. With one, the LOAD finds nothing; with two, the STORE.
   for (const int pages : {0, 1, 2}) {
-    bench.dram().map(kBase, std::span(dram).first(4096 * pages));
+    bench.dram().map(kBase, std::span(dram).first(size_t{4096} * pages));
     launch();
     EXPECT_EQ(outcome_of([&] { driver.wait(); }), Outcome(kBusError, pages / 2));
     EXPECT_TRUE(bench.bus_is_idle());

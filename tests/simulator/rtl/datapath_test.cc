@@ -157,7 +157,7 @@ TEST_F(Datapath, InterpolateAgreesAtEveryShift) {
   for (int shift = 0; shift < 64; ++shift) {
     program.insert(program.end(), {fill(kAcc, 1), alu(AluOp::kInterpolate, {0, 1, 1, 1}, shift)});
     for (int byte = 0; byte < 4; ++byte) {
-      program.insert(program.end(), {store(0, kDramBytes / 4 / 16 + 4 * shift + byte, 1),
+      program.insert(program.end(), {store(0, kDramBytes / 4 / 16 + int64_t{4} * shift + byte, 1),
                                      alu(AluOp::kShr, {0, 1, 1, 1}, 8)});
     }
   }
@@ -168,8 +168,8 @@ TEST_F(Datapath, PackedWeightsLoadInHalfTheCycles) {
   const auto cycles = [&](Memory memory, int64_t rows) {
     return check({load_micro_ops({{}}), fill(kAcc, 1), fill(memory, rows)}, 1).total;
   };
-  EXPECT_NEAR(cycles(kWgt, 200) - cycles(kWgt, 100), 100 * 256 / 8, 2);
-  EXPECT_NEAR(cycles(kWgt4Bit, 200) - cycles(kWgt4Bit, 100), 100 * 128 / 8, 2);
+  EXPECT_NEAR(cycles(kWgt, 200) - cycles(kWgt, 100), 100 * 256 / 8.0, 2);
+  EXPECT_NEAR(cycles(kWgt4Bit, 200) - cycles(kWgt4Bit, 100), 100 * 128 / 8.0, 2);
 }
 
 TEST_F(Datapath, StepsIssueOneACycle) {

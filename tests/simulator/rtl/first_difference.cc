@@ -70,8 +70,11 @@ class Probe {
 
     const int64_t rows = std::min(loaded.padded_elements(), kLongestLoop);
     launch(rig, {load_one(is_inp ? Memory::kWgt : Memory::kInp, noise_)});
-    launch(rig, {load_one(Memory::kUop, micro_op_),
-                 gemm({.uop_end = 1, .iter_out = 1, .iter_in = rows, .src_in = is_inp, .wgt_in = !is_inp})});
+    launch(rig, {load_one(Memory::kUop, micro_op_), gemm({.uop_end = 1,
+                                                          .iter_out = 1,
+                                                          .iter_in = rows,
+                                                          .src_in = static_cast<int64_t>(is_inp),
+                                                          .wgt_in = static_cast<int64_t>(!is_inp)})});
   }
 
   Config config_;
