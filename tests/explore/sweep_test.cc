@@ -242,13 +242,13 @@ TEST_F(Sweeps, AChangedModelIsMeasuredAgainButNotForAnotherBoardOrSpace) {
   run(kSmallSpace);
   write_file(options_.output / "pareto/point_notes.json", "mine");
   board_ = load_board("pynq-z2");
-  run(R"({"LOG_BLOCK": [2, 4]})");
+  run(R"({"base": "extended", "LOG_BLOCK": [2, 4]})");
   EXPECT_EQ(jobs_, 1);
   EXPECT_FALSE(exists(options_.output / "pareto/point_5.json"));
   EXPECT_EQ(stored("pareto/point_notes.json"), "mine");
 
   models_ = {conv_model({.size = 9})};
-  run(R"({"LOG_BLOCK": [2, 4]})");
+  run(R"({"base": "extended", "LOG_BLOCK": [2, 4]})");
   EXPECT_EQ(jobs_, 2);
 }
 
