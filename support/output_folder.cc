@@ -6,7 +6,8 @@
 #include <xxhash.h>
 
 #include <algorithm>
-#include <fstream>
+#include <cstdio>
+#include <memory>
 #include <set>
 
 #include "support/file_descriptor.h"
@@ -34,19 +35,25 @@ std::string record_text(const RecordLines& lines) {
 
 RecordLines read_record(const OutputFolder& folder) {
   RecordLines lines;
-  std::ifstream file(record_path(folder));
-  for (std::string hash, name; file >> hash >> name;) lines.insert(hash.append(" ").append(name));
+  std::error_code ignored;
+  if (!fs::is_regular_file(record_path(folder), ignored)) return lines;
+  const std::string text = read_text_file(record_path(folder));
+  for (size_t start = 0; start < text.size();) {
+    const size_t end = std::min(text.find_first_of("\r\n", start), text.size());
+    if (end > start) lines.insert(text.substr(start, end - start));
+    start = end + 1;
+  }
   return lines;
 }
 
 uint64_t hash_of_file(const fs::path& path) {
-  std::ifstream file(path, std::ios::binary);
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
   if (!file) fail_on_file("read", path);
   XXH64_state_t state;
   XXH64_reset(&state, 0);
   std::vector<char> block(1 << 16);
-  while (file.read(block.data(), std::ssize(block)).gcount() > 0)
-    XXH64_update(&state, block.data(), file.gcount());
+  while (const size_t count = std::fread(block.data(), 1, block.size(), file.get()))
+    XXH64_update(&state, block.data(), count);
   return XXH64_digest(&state);
 }
 

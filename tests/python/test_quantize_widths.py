@@ -141,7 +141,8 @@ def test_the_page_holds_the_search(tmp_path):
     steps = json.loads(data)["widths"]["search"]
     assert len(steps) > 2
     assert steps[0]["snr_db"] < 10 < 25 < steps[-1]["snr_db"]
-    assert all(step["cycles"] > steps[0]["cycles"] for step in steps[1:])
+    assert all(step["cycles"] > 0 for step in steps)
+    assert steps[-1]["cycles"] == vtakit.compile(tmp_path / "q.onnx").report["cycles"]
 
 
 @pytest.mark.parametrize(
