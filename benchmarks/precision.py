@@ -20,7 +20,8 @@ from PIL import Image
 import vtakit
 
 Floats = NDArray[np.float32]
-MEAN, STD = np.float32([123.675, 116.28, 103.53]), np.float32([58.395, 57.12, 57.375])
+MEAN = np.array([123.675, 116.28, 103.53], np.float32)
+STD = np.array([58.395, 57.12, 57.375], np.float32)
 WIDTHS: dict[str, Literal["auto", 8, 16]] = {"8": 8, "auto": "auto", "16": 16}
 PEER_TYPES = {"peer8": quantization.QuantType.QInt8, "peer16": quantization.QuantType.QInt16}
 
@@ -31,7 +32,7 @@ def read_photos(folder: Path) -> Floats:
     return np.ascontiguousarray(((pixels - MEAN) / STD).transpose(0, 3, 1, 2), np.float32)
 
 
-class Samples(quantization.CalibrationDataReader):  # type: ignore[misc]
+class Samples(quantization.CalibrationDataReader):
     def __init__(self, name: str, photos: Floats) -> None:
         self.feeds: Iterator[dict[str, Floats]] = ({name: photo[None]} for photo in photos)
 

@@ -3,5 +3,4 @@ set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
 set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
-# The flags after the first keep the static runner small. Exceptions keep their own unwind tables.
-set(CMAKE_CXX_FLAGS_INIT "-mcpu=cortex-a53 -ffunction-sections -fdata-sections -fomit-frame-pointer -fno-asynchronous-unwind-tables")
+set(CMAKE_CXX_FLAGS_INIT "-mcpu=cortex-a53 -ffunction-sections -fdata-sections")

@@ -44,6 +44,12 @@ def snr_on_unseen(model, quantized):
     return snr_db(onnx_runtime(quantized.onnx, UNSEEN)[0], onnx_runtime(model, UNSEEN)[0])
 
 
+def quantize_command(folder):
+    onnx.save(chain(offset=200), folder / "float.onnx")
+    np.save(folder / "x.npy", SEEN)
+    return ["quantize", folder / "float.onnx", "--calibrate", folder / "x.npy", "-o", folder / "q.onnx"]
+
+
 def test_only_the_harmful_tensor_is_widened_and_the_report_gives_its_price():
     model = chain(offset=200)
     quantized = vtakit.quantize(model, SEEN)
@@ -126,16 +132,7 @@ def test_patterns_name_several_layers():
 
 
 def test_the_page_holds_the_search(tmp_path):
-    onnx.save(chain(offset=200), tmp_path / "float.onnx")
-    np.save(tmp_path / "x.npy", SEEN)
-    words = [
-        "quantize",
-        tmp_path / "float.onnx",
-        "--calibrate",
-        tmp_path / "x.npy",
-        "-o",
-        tmp_path / "q.onnx",
-    ]
+    words = quantize_command(tmp_path)
     assert "1 of 4 tensors have 16 bits" in command(*words, "--report", tmp_path / "r.html")
     data = (tmp_path / "r.html").read_text().split('id="data">')[1].split("</script>")[0]
     steps = json.loads(data)["widths"]["search"]
@@ -154,14 +151,5 @@ def test_the_page_holds_the_search(tmp_path):
     ],
 )
 def test_wrong_widths_are_named(tmp_path, flags, status, message):
-    onnx.save(chain(), tmp_path / "float.onnx")
-    np.save(tmp_path / "x.npy", SEEN)
-    words = [
-        "quantize",
-        tmp_path / "float.onnx",
-        "--calibrate",
-        tmp_path / "x.npy",
-        "-o",
-        tmp_path / "q.onnx",
-    ]
+    words = quantize_command(tmp_path)
     assert message in command(*words, *flags.split(), status=status)
