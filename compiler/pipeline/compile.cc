@@ -7,6 +7,7 @@
 #include "compiler/passes/passes.h"
 #include "compiler/pipeline/host_record.h"
 #include "compiler/pipeline/quantizing_advice.h"
+#include "compiler/vta/capabilities/constants.h"
 #include "compiler/vta/stored/schedule_file.h"
 #include "support/patterns.h"
 
@@ -38,8 +39,11 @@ placement::Placement place_without_accelerator(Graph graph, const CompileOptions
 // A pin may name layers by a pattern. One that names a layer in full overrules those.
 std::map<std::string, std::string> expand_pins(const Graph& graph,
                                                const std::map<std::string, std::string>& pins) {
+  // Conversions are left out: they go with the layers beside them, and have no strategy.
   Texts layers;
-  for (const Node& node : graph.nodes) layers.push_back(node.name);
+  for (const Node& node : graph.nodes) {
+    if (!placement::is_conversion(node)) layers.push_back(node.name);
+  }
   std::map<std::string, std::string> expanded;
   for (const auto& [pattern, target] : pins) {
     for (const std::string& layer : expand_pattern(pattern, layers)) {

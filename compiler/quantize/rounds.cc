@@ -160,7 +160,7 @@ class Rounds {
         "{}. Check the samples and their preprocessing, run the float model, or accept more noise with "
         "--min-snr {}",
         options_.activation_bits
-            ? "with the width that --activations forces, the outputs lack"
+            ? "--activations turns the search for widths off, and the outputs lack"
             : "no choice of widths and float layers that leaves a product quantised gives the outputs",
         min_snr_db_, join(names, ", "), std::max(0.0, std::floor(to_decibels(noise)) - 1));
   }

@@ -129,6 +129,8 @@ def test_patterns_name_several_layers():
     layers = vtakit.compile(vtakit.quantize(small_cnn(), x), pins={"s[ec]*": "cpu"}).report["layers"]
     devices = {layer["name"]: layer["device"] for layer in layers if layer["macs"]}
     assert devices == {"first": "vta", "second": "cpu", "scores": "cpu"}
+    pinned = vtakit.compile(vtakit.quantize(small_cnn(), x), pins={"fir*": "conv2d"}).report["layers"]
+    assert [layer["strategy"] for layer in pinned if layer["name"] == "first"] == ["conv2d"]
 
 
 def test_the_page_holds_the_search(tmp_path):
@@ -147,7 +149,7 @@ def test_the_page_holds_the_search(tmp_path):
     [
         ("--activations 4", 2, "auto, 8, 16"),
         ("--weights 2", 2, "8, 4"),
-        ("--activations 8 --min-snr 60", 1, "forces"),
+        ("--activations 8 --min-snr 60", 1, "turns the search for widths off"),
     ],
 )
 def test_wrong_widths_are_named(tmp_path, flags, status, message):
