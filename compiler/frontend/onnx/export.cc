@@ -181,7 +181,8 @@ class GraphWriter {
     const bool has_other_width =
         node.op == "DequantizeLinear" &&
         (size_of(graph_.type(node.inputs[0]).dtype) == 2 || four_bit_constants_.contains(node.inputs[0]));
-    if (has_other_width || node.op == "GroupNormalization") return 21;
+    if (node.op == "RMSNormalization" || node.op == "RotaryEmbedding") return 23;
+    if (has_other_width || node.attributes.has("block_size") || node.op == "GroupNormalization") return 21;
     return node.op == "DFT" || node.op == "Gelu" || node.op == "GridSample" ? 20 : kCanonicalOpset;
   }
 

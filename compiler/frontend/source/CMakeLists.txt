@@ -1,1 +1,1 @@
-vtakit_library(source PUBLIC vtakit::graph PRIVATE vtakit::ops)
+vtakit_library(source PARTS dialects PUBLIC vtakit::graph PRIVATE vtakit::ops)

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "compiler/frontend/source/idioms.h"
 #include "compiler/frontend/source/scope.h"
 #include "compiler/ops/definition.h"
 #include "compiler/ops/operators.h"
@@ -167,14 +168,6 @@ Ints list_attribute(const Node& node, std::string_view name, size_t count) {
   return values;
 }
 
-ValueId size_along(Builder& build, ValueId id, int64_t axis) {
-  const TensorType type = build.type(id);
-  const int64_t size = type.shape[ops::axis_in(type.rank(), axis)];
-  if (size != kDynamic) return build.scalar(DType::kInt64, static_cast<double>(size));
-  return build.add("Gather",
-                   {build.add("Shape", {id}), build.scalar(DType::kInt64, static_cast<double>(axis))});
-}
-
 ValueIds scan_sequence(Scope& scope, const Node& node, const ValueIds& inputs, const SourceGraph& body,
                        int64_t copies = 1) {
   const int64_t sequences = node.attributes.integer("num_scan_inputs");
@@ -201,7 +194,7 @@ ValueIds scan_sequence(Scope& scope, const Node& node, const ValueIds& inputs, c
   Builder& build = scope.build();
   const auto first_sequence = inputs.end() - sequences;
   const LoopSpec spec{node.name,
-                      size_along(build, *first_sequence, axes[0]),
+                      axis_size(build, *first_sequence, axes[0]),
                       build.scalar(DType::kBool, 1),
                       {inputs.begin(), first_sequence},
                       {first_sequence, inputs.end()},

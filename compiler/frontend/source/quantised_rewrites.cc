@@ -148,6 +148,7 @@ constexpr Rewrite kQuantisedRewrites[] = {
     {"com.microsoft.QLinearGlobalAveragePool", unary, kBetween},
     {"com.microsoft.QLinearLeakyRelu", unary, kBetween},
     {"com.microsoft.QLinearMul", binary, kBetween},
+    {"com.microsoft.QLinearReduceMean", unary, kBetween},
     {"com.microsoft.QLinearSigmoid", unary, kBetween},
     {"com.microsoft.QLinearSoftmax", unary, kBetween},
     {"com.microsoft.QLinearWhere", where, kBetween},

@@ -220,8 +220,6 @@ ValueIds fourier_transform(Call& call) {
   return call.emit();
 }
 
-ValueIds contributed_gelu(Call& call) { return {call.build.add("Gelu", {call.input(0)})}; }
-
 constexpr std::string_view kExplicitPads = "explicit `pads`";
 constexpr std::string_view kOneAxis = "one axis, as in opset 13";
 
@@ -249,7 +247,6 @@ constexpr Rewrite kStandardRewrites[] = {
     {"Softmax", softmax, kOneAxis},
     {"TfIdfVectorizer", count_ngrams, "comparisons and sums; integers only"},
     {"Upsample", resize, "Resize", ops::only_input(1)},
-    {"com.microsoft.Gelu", contributed_gelu, "Gelu"},
 };
 
 }  // namespace
@@ -265,6 +262,16 @@ void Call::set_input(int position, ValueId id) {
   node.inputs[position] = id;
 }
 
+void Call::accept(int max_inputs, std::string_view attributes) const {
+  for (int position = max_inputs; position < std::ssize(node.inputs); ++position)
+    require(!has(position), "input {} is not supported", position);
+  const std::string known = fmt::format(" {} ", attributes);
+  for (const Attribute& attribute : node.attributes.all()) {
+    require(known.find(" " + attribute.name + " ") != std::string::npos, "attribute '{}' is not supported",
+            attribute.name);
+  }
+}
+
 ValueId Call::add(std::string op, ValueIds inputs, Attributes attributes) const {
   Node other{.op = std::move(op), .inputs = std::move(inputs), .attributes = std::move(attributes)};
   return add_canonical({build, opset, std::move(other), 1, sequences})[0];
@@ -272,13 +279,21 @@ ValueId Call::add(std::string op, ValueIds inputs, Attributes attributes) const 
 
 std::span<const Rewrite> standard_rewrites() { return kStandardRewrites; }
 
+const std::vector<Rewrite>& all_rewrites() {
+  static const std::vector<Rewrite> kAll = [] {
+    std::vector<Rewrite> all;
+    for (const std::span<const Rewrite> table :
+         {standard_rewrites(), composite_rewrites(), quantised_rewrites(), sequence_rewrites(),
+          ort_fusion_rewrites(), ort_attention_rewrites(), ort_weight_rewrites()})
+      all.insert(all.end(), table.begin(), table.end());
+    return all;
+  }();
+  return kAll;
+}
+
 const Rewrite* find_rewrite(std::string_view op) {
-  for (const std::span<const Rewrite> table :
-       {standard_rewrites(), quantised_rewrites(), sequence_rewrites()}) {
-    const auto found = std::ranges::find(table, op, &Rewrite::name);
-    if (found != table.end()) return &*found;
-  }
-  return nullptr;
+  const auto found = std::ranges::find(all_rewrites(), op, &Rewrite::name);
+  return found == all_rewrites().end() ? nullptr : &*found;
 }
 
 ValueIds add_canonical(Call call) {

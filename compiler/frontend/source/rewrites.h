@@ -26,6 +26,9 @@ struct Call {
   ValueId input(int position) const;
   TensorType type(int position) const { return build.type(input(position)); }
   void set_input(int position, ValueId id);
+  // For a rewrite that reads the node itself: fails on more inputs, or on an attribute that is not among
+  // `attributes`, which are separated by spaces. Ignoring one could change the result.
+  void accept(int max_inputs, std::string_view attributes) const;
   // Adds another node of this opset, in whatever form.
   ValueId add(std::string op, ValueIds inputs, Attributes attributes = {}) const;
   // Adds `node` as it now stands.
@@ -34,6 +37,7 @@ struct Call {
 
 struct Rewrite {
   std::string_view name;
+  // An output that the rewrite does not compute is kNoValue.
   ValueIds (*apply)(Call&);
   // For the manual.
   std::string_view becomes;
@@ -41,8 +45,16 @@ struct Rewrite {
 };
 
 std::span<const Rewrite> standard_rewrites();
+std::span<const Rewrite> composite_rewrites();
 std::span<const Rewrite> quantised_rewrites();
 std::span<const Rewrite> sequence_rewrites();
+// Other tools' operators, in dialects/.
+std::span<const Rewrite> ort_fusion_rewrites();
+std::span<const Rewrite> ort_attention_rewrites();
+std::span<const Rewrite> ort_weight_rewrites();
+
+// Those of all the tables above.
+const std::vector<Rewrite>& all_rewrites();
 // Null if there is none.
 const Rewrite* find_rewrite(std::string_view op);
 

@@ -74,7 +74,7 @@ void Scope::import_node(const SourceNode& source) {
     return ids;
   });
   for (int k = 0; k < output_count; ++k) {
-    if (source.outputs[k].empty()) continue;
+    if (source.outputs[k].empty() || outputs[k] == kNoValue) continue;
     if (is_sequence(outputs[k])) {
       bind(source.outputs[k], outputs[k]);
       continue;

@@ -2,6 +2,7 @@
 #include "compiler/ops/definitions/reduction.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace vtakit::ops {
 
@@ -130,22 +131,43 @@ void hardmax(Definition& op) {
   op.builder().define(y, [&](Index i) { return cast(x.dtype(), winner(i) == i[axis]); });
 }
 
-void cumulative_sum(Definition& op) {
-  const Buffer x = op.input(0, kNumbers, at_least(1));
-  const int64_t axis = axis_in(x.rank(), op.constant_integer(1));
+// Each element of the result combines those up to it along `axis`, starting from `neutral`.
+void cumulate(Definition& op, const Buffer& x, int64_t axis, double neutral,
+              Expr (*combine)(const Expr&, const Expr&)) {
   const bool exclusive = op.attributes().flag("exclusive");
   const bool reverse = op.attributes().flag("reverse");
   const Buffer y = op.output(x.dtype(), x.dims());
   if (!op.wants_kernel()) return;
   KernelBuilder& b = op.builder();
   b.for_each(without(x.dims(), axis), [&](Index row) {
-    const Buffer total = b.scalar("total", constant_like(x, 0));
+    const Buffer total = b.scalar("total", constant_like(x, neutral));
     b.for_range(0, x.dim(axis), [&](const Expr& step) {
       const Exprs at = inserted(row, axis, reverse ? x.dim(axis) - 1 - step : step);
-      b.store(y, at, exclusive ? total() : total() + x(at));
-      b.assign(total, total() + x(at));
+      b.store(y, at, exclusive ? total() : combine(total(), x(at)));
+      b.assign(total, combine(total(), x(at)));
     });
   });
+}
+
+void cumulative_sum(Definition& op) {
+  const Buffer x = op.input(0, kNumbers, at_least(1));
+  cumulate(op, x, axis_in(x.rank(), op.constant_integer(1)), 0,
+           [](const Expr& a, const Expr& b) { return a + b; });
+}
+
+void cumulative_product(Definition& op) {
+  const Buffer x = op.input(0, kNumbers, at_least(1));
+  cumulate(op, x, axis_in(x.rank(), op.constant_integer(1)), 1,
+           [](const Expr& a, const Expr& b) { return a * b; });
+}
+
+void cumulative_log_sum_exp(Definition& op) {
+  const Buffer x = op.input(0, kFloats, at_least(1));
+  cumulate(op, x, axis_in(x.rank(), op.attributes().integer("axis", 0)), -INFINITY,
+           [](const Expr& a, const Expr& b) {
+             // Equal infinities have no difference.
+             return max(a, b) + log(1 + exp(select(a == b, 0, -abs(a - b))));
+           });
 }
 
 }  // namespace
@@ -154,11 +176,13 @@ Operators reduction_operators() {
   Operators all{
       {"ArgMax", 1, "axis keepdims select_last_index", arg_extreme},
       {"ArgMin", 1, "axis keepdims select_last_index", arg_extreme},
+      {"CumProd", 2, "exclusive reverse", cumulative_product, only_input(1)},
       {"CumSum", 2, "exclusive reverse", cumulative_sum, only_input(1)},
       {"GlobalAveragePool", 1, "", global_pool},
       {"GlobalLpPool", 1, "p", global_pool},
       {"GlobalMaxPool", 1, "", global_pool},
       {"Hardmax", 1, "axis", hardmax},
+      {"LogCumSumExp", 1, "axis", cumulative_log_sum_exp},
   };
   for (const char* name : {"ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceMax",
                            "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum", "ReduceSumSquare"}) {

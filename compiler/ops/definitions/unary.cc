@@ -22,6 +22,17 @@ Expr hard_sigmoid(X x, double alpha, double beta) { return clamp(x * alpha + bet
 // In a form that overflows for no input.
 Expr softplus(X x) { return max(x, 0) + log(1 + exp(-abs(x))); }
 
+// Near zero, 1 + x and exp(x) lose most of x. The quotient of x and what is left of it makes up for that.
+Expr log_of_one_plus(X x, A /*attributes*/) {
+  const Expr sum = 1 + x;
+  return select(sum == 1, x, select(abs(x) < 0.5, log(sum) * (x / (sum - 1)), log(sum)));
+}
+
+Expr exp_minus_one(X x, A /*attributes*/) {
+  const Expr power = exp(x);
+  return select(power == 1, x, select(abs(x) < 0.5, (power - 1) * (x / log(power)), power - 1));
+}
+
 Expr gelu(X x, A attributes) {
   if (choice(attributes, "approximate", {"none", "tanh"}) == "none") {
     return x * 0.5 * (1 + erf(x * std::sqrt(0.5)));
@@ -67,6 +78,7 @@ constexpr Unary kUnaries[] = {
     {"Elu", kFloats, "alpha", [](X x, A a) { return select(x < 0, (exp(x) - 1) * a.real("alpha", 1), x); }},
     {"Erf", kNumbers, "", [](X x, A) { return erf(x); }},
     {"Exp", kFloats, "", primitive<Op::kExp>},
+    {"Expm1", kFloats, "", exp_minus_one},
     {"Floor", kFloats, "", primitive<Op::kFloor>},
     {"Gelu", kFloats, "approximate", gelu},
     {"HardSigmoid", kFloats, "alpha beta",
@@ -76,6 +88,7 @@ constexpr Unary kUnaries[] = {
     {"IsNaN", kFloats, "", [](X x, A) { return is_nan(x); }},
     {"LeakyRelu", kFloats, "alpha", [](X x, A a) { return select(x < 0, x * a.real("alpha", 0.01), x); }},
     {"Log", kFloats, "", primitive<Op::kLog>},
+    {"Log1p", kFloats, "", log_of_one_plus},
     {"Mish", kFloats, "", [](X x, A) { return x * tanh(softplus(x)); }},
     {"Neg", kNumbers, "", primitive<Op::kNeg>},
     {"Not", kBools, "", [](X x, A) { return !x; }},

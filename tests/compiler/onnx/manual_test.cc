@@ -31,11 +31,14 @@ std::string tables() {
   }
   text += fmt::format("\nWith neither: {}.\n", join(plain, ", "));
   text += "\n### Rewritten at import\n\n| Operator | Becomes, or gets |\n|---|---|\n";
-  for (const auto table :
-       {importer::standard_rewrites(), importer::quantised_rewrites(), importer::sequence_rewrites()}) {
-    for (const importer::Rewrite& rewrite : table)
-      text += fmt::format("| {} | {} |\n", rewrite.name, rewrite.becomes);
+  // Operators that become the same share a row.
+  std::vector<std::pair<Texts, std::string_view>> rows;
+  for (const importer::Rewrite& rewrite : importer::all_rewrites()) {
+    auto row = std::ranges::find(rows, rewrite.becomes, [](const auto& each) { return each.second; });
+    if (row == rows.end()) row = rows.insert(row, {{}, rewrite.becomes});
+    row->first.emplace_back(rewrite.name);
   }
+  for (const auto& [names, becomes] : rows) text += fmt::format("| {} | {} |\n", join(names, ", "), becomes);
   return text;
 }
 
