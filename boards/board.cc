@@ -212,11 +212,8 @@ Board board_of_base(const std::string& base, const std::filesystem::path& folder
 
 // The files that vtakit writes give every key, and so need no BASE.
 bool leans_on_classic(const Json& json) {
-  const Json every_key = config_to_json(classic_config());
-  const auto entries = every_key.items();
-  return value_of_key(json, "BASE").is_null() && std::ranges::any_of(entries, [&](const auto& entry) {
-           return value_of_key(json, entry.key()).is_null();
-         });
+  const auto is_missing = [&](std::string_view key) { return value_of_key(json, key).is_null(); };
+  return is_missing("BASE") && std::ranges::any_of(fingerprint_keys(), is_missing);
 }
 
 }  // namespace

@@ -55,7 +55,7 @@ Activity activity_of(const Instruction& instruction) {
 void measure_buffers(const Config& config, std::span<const Instruction> instructions, LayerProfile& profile) {
   for (const Instruction& instruction : instructions) {
     const Transfer& transfer = instruction.transfer;
-    const int64_t elements = transfer.padded_height() * transfer.padded_width();
+    const int64_t elements = buffer_elements(config, transfer);
     const auto* buffer = std::ranges::find(kProfiledBuffers, buffer_of(transfer.memory));
     if (elements == 0 || buffer == kProfiledBuffers.end()) continue;
     double& use = profile.buffer_use[buffer - kProfiledBuffers.begin()];

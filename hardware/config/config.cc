@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "hardware/isa/isa.h"
+#include "hardware/isa/array_mode.h"
 #include "support/error.h"
 #include "support/formats/json_input.h"
 #include "support/integers.h"
@@ -25,7 +25,7 @@ struct Key {
 };
 
 // Fingerprints hash the keys that affect programs, in this order.
-constexpr std::array<Key, 16> kKeys{{
+constexpr std::array<Key, 19> kKeys{{
     {"LOG_INP_WIDTH", &Config::log_inp_width, 3, 3},
     {"LOG_WGT_WIDTH", &Config::log_wgt_width, 3, 3},
     {"LOG_ACC_WIDTH", &Config::log_acc_width, 5, 5},
@@ -42,6 +42,9 @@ constexpr std::array<Key, 16> kKeys{{
     {"LOG_BURST_BEATS", &Config::log_burst_beats, 0, 8, false},
     {"DRAM_LATENCY", &Config::dram_latency, 1, 10000, false},
     {"CLOCK_MHZ", &Config::clock_mhz, 1, 10000, false},
+    {"LOG_OUTSTANDING_BURSTS", &Config::log_outstanding_bursts, 1, 8, false},
+    {"PRODUCTS_PER_DSP", &Config::products_per_dsp, 1, 2, false},
+    {"DRAM_CONTENTION", &Config::dram_contention, 0, 90, false},
 }};
 
 // The original's other names for the keys above. The specific key wins where a file has both.
@@ -51,7 +54,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kAliases{
     {"HW_FREQ", "CLOCK_MHZ"},
 }};
 
-constexpr std::array kOtherKeys{"BASE",          "EXTENSIONS",        "TARGET",       "HW_VER",
+constexpr std::array kOtherKeys{"BASE",          "EXTENSIONS",        "DRAM",         "TARGET", "HW_VER",
                                 "LOG_OUT_WIDTH", "LOG_OUT_BUFF_SIZE", "HW_CLK_TARGET"};
 
 constexpr Config kExtended{
@@ -63,6 +66,13 @@ constexpr Config kModern = [] {
   config.extensions.wide_store = true;
   config.extensions.interpolate = true;
   config.extensions.packed_weights = true;
+  config.extensions.fused_requantize = true;
+  config.extensions.fused_residual = true;
+  config.extensions.sliding_window = true;
+  config.extensions.max_mode = true;
+  config.extensions.reduce = true;
+  config.extensions.gather_weights = true;
+  config.extensions.interleave = true;
   return config;
 }();
 
@@ -162,6 +172,9 @@ int Config::log_element_bytes(Memory memory) const {
     case Memory::kOutHigh:
     case Memory::kAcc8Bit: return log_batch + log_block_out + log_inp_width - 3;
     case Memory::kTable: return 2;
+    case Memory::kScale: return log_block_out + 3;
+    case Memory::kWgtRows: return log_block_in;
+    case Memory::kWgtColumns: return log_block_out;
   }
   fail("unknown memory id {}", static_cast<int>(memory));
 }
@@ -170,6 +183,8 @@ int Config::log_depth(Memory memory) const {
   switch (memory) {
     case Memory::kUop: return log_uop_buff_size - log_element_bytes(memory);
     case Memory::kWgt:
+    case Memory::kWgtRows:
+    case Memory::kWgtColumns:
     case Memory::kWgt4Bit: return log_wgt_buff_size - log_element_bytes(Memory::kWgt);
     case Memory::kInp: return log_inp_buff_size - log_element_bytes(memory);
     case Memory::kAcc:
@@ -178,6 +193,7 @@ int Config::log_depth(Memory memory) const {
     case Memory::kOutHigh:
     case Memory::kAcc8Bit: return log_acc_buff_size - log_element_bytes(Memory::kAcc);
     case Memory::kTable: return ceil_log2(extensions.interpolate ? kSegments : kLookupElements);
+    case Memory::kScale: return ceil_log2(kScaleElements);
   }
   fail("unknown memory id {}", static_cast<int>(memory));
 }
@@ -243,6 +259,10 @@ Config with_keys(const Config& base, const Json& json) {
     });
   }
   read("EXTENSIONS", [&](const Json& names) { config.extensions = to_extensions(names); });
+  read("DRAM", [&](const Json& kind) {
+    const std::vector<std::string> kinds(kDramKindNames.begin(), kDramKindNames.end());
+    config.dram = static_cast<DramKind>(choose("DRAM", to_text(kind), kinds));
+  });
 
   // The original's remaining keys change nothing here, but a slip in one should not pass unseen.
   read("TARGET", [](const Json& target) {
@@ -261,8 +281,17 @@ Config with_keys(const Config& base, const Json& json) {
 Json config_to_json(const Config& config) {
   Json json;
   for (const Key& key : kKeys) json[std::string(key.name)] = config.*key.value;
+  json["DRAM"] = kDramKindNames[static_cast<size_t>(config.dram)];
   json["EXTENSIONS"] = extension_names(config.extensions);
   return json;
+}
+
+std::vector<std::string_view> fingerprint_keys() {
+  std::vector<std::string_view> names{"EXTENSIONS"};
+  for (const Key& key : kKeys) {
+    if (key.affects_programs) names.push_back(key.name);
+  }
+  return names;
 }
 
 uint32_t fingerprint(const Config& config) {

@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "support/formats/json.h"
 
@@ -22,6 +23,13 @@ struct Extensions {
   bool wide_store = false;
   bool interpolate = false;
   bool packed_weights = false;
+  bool fused_requantize = false;
+  bool fused_residual = false;
+  bool sliding_window = false;
+  bool max_mode = false;
+  bool reduce = false;
+  bool gather_weights = false;
+  bool interleave = false;
 
   bool operator==(const Extensions&) const = default;
 };
@@ -43,6 +51,13 @@ inline constexpr std::array kExtensionSwitches{
     ExtensionSwitch{"wide_store", &Extensions::wide_store},
     ExtensionSwitch{"interpolate", &Extensions::interpolate},
     ExtensionSwitch{"packed_weights", &Extensions::packed_weights},
+    ExtensionSwitch{"fused_requantize", &Extensions::fused_requantize},
+    ExtensionSwitch{"fused_residual", &Extensions::fused_residual},
+    ExtensionSwitch{"sliding_window", &Extensions::sliding_window},
+    ExtensionSwitch{"max_mode", &Extensions::max_mode},
+    ExtensionSwitch{"reduce", &Extensions::reduce},
+    ExtensionSwitch{"gather_weights", &Extensions::gather_weights},
+    ExtensionSwitch{"interleave", &Extensions::interleave},
 };
 
 std::string_view name_of(ExtensionFlag extension);
@@ -62,7 +77,14 @@ enum class Memory : uint8_t {
   kWgt4Bit = 7,
   kOutLow = 8,
   kOutHigh = 9,
+  kScale = 10,
+  kWgtRows = 11,
+  kWgtColumns = 12,
 };
+
+// How the timed models answer the bus. An ideal memory has one latency and no banks.
+enum class DramKind : uint8_t { kIdeal, kDdr3, kDdr4 };
+inline constexpr std::array<std::string_view, 3> kDramKindNames{"ideal", "ddr3", "ddr4"};
 
 // The defaults describe the original VTA. Buffer sizes are log2 of bytes, widths log2 of bits.
 struct Config {
@@ -85,6 +107,10 @@ struct Config {
   int log_burst_beats = 4;
   int dram_latency = 32;
   int clock_mhz = 100;
+  int log_outstanding_bursts = 3;
+  int products_per_dsp = 2;
+  DramKind dram = DramKind::kIdeal;
+  int dram_contention = 0;  // the percentage of the bandwidth that other masters take
 
   bool operator==(const Config&) const = default;
 
@@ -94,6 +120,7 @@ struct Config {
   int macs_per_step() const { return batch() * block_in() * block_out(); }
   int bus_bytes() const { return 1 << (log_bus_width - 3); }
   int burst_beats() const { return 1 << log_burst_beats; }
+  int outstanding_bursts() const { return 1 << log_outstanding_bursts; }
   int insn_queue_depth() const { return 1 << log_insn_queue_depth; }
   int token_queue_depth() const { return 1 << log_token_queue_depth; }
 
@@ -133,6 +160,9 @@ Config config_from_json(const Json& json);
 Config with_keys(const Config& base, const Json& json);
 // Every key, with the extensions listed by name, so that it means the same in every release.
 Json config_to_json(const Config& config);
+
+// The keys whose values make up the fingerprint.
+std::vector<std::string_view> fingerprint_keys();
 
 // Equal for two configs when every program runs alike on both, speed aside.
 uint32_t fingerprint(const Config& config);

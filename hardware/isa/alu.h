@@ -22,6 +22,12 @@ enum class AluOp : uint8_t {
   kRequant = 5,
   kLookup = 6,
   kInterpolate = 7,
+  kCopy = 8,
+  kSpread = 9,
+  kReduceSum = 10,
+  kReduceMax = 11,
+  kReduceMin = 12,
+  kReduceSquares = 13,
 };
 
 // What one lane sees in one step. Whatever the operation's AluOperands leave out is unspecified.
@@ -50,6 +56,14 @@ struct AluOperands {
 
 inline constexpr AluOperands kRowOrImmediate{.source_rows = 1, .immediate = AluImmediate::kReplacesSource};
 
+// Where the values that an operation computes, one in each lane, go.
+enum class AluFlow : uint8_t {
+  kUpdate,  // Each replaces its own lane of `dst`. Only this kind reads `dst`.
+  kCopy,    // Each goes to its own lane.
+  kSpread,  // That of the lane which the inner counter picks goes to all lanes.
+  kReduce,  // They are combined, over all micro-ops, into the lane which the inner counter picks.
+};
+
 // What an operation adds to each lane on a Xilinx 7-series FPGA. The logic of the base operations is shared,
 // and counts as the lane's own.
 struct AluCost {
@@ -67,7 +81,10 @@ struct AluOperation {
   AluCost cost;
   std::string_view meaning;  // in Markdown, for docs/isa.md
   int32_t (*compute)(const AluInputs&) = nullptr;
+  AluFlow flow = AluFlow::kUpdate;
+  int32_t (*combine)(int32_t, int32_t) = nullptr;  // of a reduction
 
+  constexpr bool reads_dst() const { return flow == AluFlow::kUpdate; }
   constexpr bool exists_with(const Extensions& on) const { return extension == nullptr || on.*extension; }
 };
 
@@ -116,6 +133,13 @@ constexpr int32_t interpolate(const AluInputs& in) {
   const int64_t offset = in.dst - (segment << kSegmentBits);
   const int shift = in.imm & ((1 << kRequantShiftBits) - 1);
   return clamp(round_shifted(offset * int16_at(4 * segment + 2), shift) + int16_at(4 * segment), in);
+}
+
+constexpr int32_t source(const AluInputs& in) { return in.a; }
+
+constexpr int32_t square(const AluInputs& in) {
+  const int32_t low_half = static_cast<int16_t>(in.a);
+  return low_half * low_half >> (in.imm & 31);
 }
 
 }  // namespace alu_arithmetic
@@ -181,6 +205,59 @@ inline constexpr std::array kAluOperations{
                      "`min(max(round((dst - i * 2^16) * slope[i] / 2^(imm mod 64)) + value[i], low), high)`, "
                      "where `i` is `min(max(dst >> 16, 0), 255)`. It is exact, and ties round to even.",
                  .compute = alu_arithmetic::interpolate},
+    AluOperation{.number = AluOp::kCopy,
+                 .name = "COPY",
+                 .extension = &Extensions::reduce,
+                 .operands = {.source_rows = 1},
+                 .meaning = "`a`",
+                 .compute = alu_arithmetic::source,
+                 .flow = AluFlow::kCopy},
+    AluOperation{.number = AluOp::kSpread,
+                 .name = "SPREAD",
+                 .extension = &Extensions::reduce,
+                 .operands = {.source_rows = 1},
+                 .stages = 7,
+                 .meaning = "The `a` of lane `inner mod block_out`",
+                 .compute = alu_arithmetic::source,
+                 .flow = AluFlow::kSpread},
+    AluOperation{.number = AluOp::kReduceSum,
+                 .name = "REDUCE_SUM",
+                 .extension = &Extensions::reduce,
+                 .operands = {.source_rows = 1},
+                 .stages = 7,
+                 .cost = {.luts = 100, .flip_flops = 40},
+                 .meaning = "A [reduction](#reductions): the low 32 bits of the sum of `a`",
+                 .compute = alu_arithmetic::source,
+                 .flow = AluFlow::kReduce,
+                 .combine = [](int32_t a, int32_t b) { return alu_arithmetic::add(a, b); }},
+    AluOperation{.number = AluOp::kReduceMax,
+                 .name = "REDUCE_MAX",
+                 .extension = &Extensions::reduce,
+                 .operands = {.source_rows = 1},
+                 .stages = 7,
+                 .meaning = "The largest `a`",
+                 .compute = alu_arithmetic::source,
+                 .flow = AluFlow::kReduce,
+                 .combine = [](int32_t a, int32_t b) { return std::max(a, b); }},
+    AluOperation{.number = AluOp::kReduceMin,
+                 .name = "REDUCE_MIN",
+                 .extension = &Extensions::reduce,
+                 .operands = {.source_rows = 1},
+                 .stages = 7,
+                 .meaning = "The least `a`",
+                 .compute = alu_arithmetic::source,
+                 .flow = AluFlow::kReduce,
+                 .combine = [](int32_t a, int32_t b) { return std::min(a, b); }},
+    AluOperation{.number = AluOp::kReduceSquares,
+                 .name = "REDUCE_SQUARES",
+                 .extension = &Extensions::reduce,
+                 .operands = {.source_rows = 1, .immediate = AluImmediate::kOperand},
+                 .stages = 7,
+                 .meaning = "The low 32 bits of the sum of `x * x >> (imm mod 32)`, where `x` is the low 16 "
+                            "bits of `a`, signed",
+                 .compute = alu_arithmetic::square,
+                 .flow = AluFlow::kReduce,
+                 .combine = [](int32_t a, int32_t b) { return alu_arithmetic::add(a, b); }},
 };
 
 static_assert(std::ranges::all_of(kAluOperations, [](const AluOperation& row) {

@@ -10,10 +10,13 @@ void count_load(const Config& config, const Transfer& load, Counters& counters) 
   switch (load.memory) {
     case Memory::kUop: counters.uop_load_bytes += bytes_as(Memory::kUop); break;
     case Memory::kWgt:
+    case Memory::kWgtRows:
+    case Memory::kWgtColumns:
     case Memory::kWgt4Bit: counters.wgt_load_bytes += bytes_as(load.memory); break;
     case Memory::kInp: counters.inp_load_bytes += bytes_as(Memory::kInp); break;
     case Memory::kAcc:
     case Memory::kAcc8Bit: counters.acc_load_bytes += bytes_as(Memory::kAcc); break;
+    case Memory::kScale: counters.acc_load_bytes += bytes_as(Memory::kScale); break;
     default: break;
   }
 }

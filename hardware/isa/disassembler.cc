@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "hardware/isa/array_mode.h"
 #include "support/text.h"
 
 namespace vtakit {
@@ -32,6 +33,18 @@ std::string describe(const Loops& loops) {
                      loops.iter_out, loops.iter_in, loops.dst_out, loops.dst_in, loops.src_out, loops.src_in);
 }
 
+std::string describe(const ArrayMode& mode) {
+  std::string text;
+  if (mode.window) text += " window";
+  if (mode.maximum) text += " maximum";
+  if (mode.requantize) {
+    text += fmt::format(" requantize scale={}+{} offset={}", mode.first_scale,
+                        mode.scale_by_outer ? "outer" : "run", mode.offset);
+  }
+  if (mode.residual) text += fmt::format(" residual={}", mode.residual_factor);
+  return text.empty() ? " plain" : text;
+}
+
 std::string describe_operands(const Instruction& i) {
   switch (i.opcode) {
     case Opcode::kLoad:
@@ -47,8 +60,9 @@ std::string describe_operands(const Instruction& i) {
                          has_imm ? fmt::format(" imm={}", i.imm) : "");
     }
     case Opcode::kSet:
+      if (i.setting == Setting::kMode) return " MODE" + describe(ArrayMode::from_values(i.values));
       return fmt::format(" {} {}{}", name_or_number("setting", i.setting), i.values[0],
-                         i.setting == Setting::kPadValue ? "" : fmt::format(",{}", i.values[1]));
+                         i.setting != Setting::kClamp ? "" : fmt::format(",{}", i.values[1]));
     default: return "";
   }
 }

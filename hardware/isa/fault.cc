@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "hardware/isa/array_mode.h"
 #include "hardware/isa/disassembler.h"
 #include "support/text.h"
 
@@ -22,6 +23,12 @@ class Checker {
       check_known(kCode, instruction_.operation);
     } else if (instruction_.opcode == Opcode::kSet) {
       check_known(kCode, instruction_.setting);
+      if (instruction_.setting != Setting::kMode) return;
+      const auto mode = ArrayMode::from_values(instruction_.values);
+      if (mode.window) need(&Extensions::sliding_window, kCode, "the window flag");
+      if (mode.maximum) need(&Extensions::max_mode, kCode, "the maximum flag");
+      if (mode.requantize) need(&Extensions::fused_requantize, kCode, "the requantize flag");
+      if (mode.residual) need(&Extensions::fused_residual, kCode, "the residual flag");
     } else if (instruction_.opcode == Opcode::kGemmX) {
       if (instruction_.depthwise) need(&Extensions::depthwise, kCode, "the depthwise flag");
       if (instruction_.overwrite) need(&Extensions::overwrite, kCode, "the overwrite flag");
@@ -58,7 +65,7 @@ class Checker {
   void check_rectangle(int64_t window_bytes) const {
     const Transfer& transfer = instruction_.transfer;
     const int64_t elements = instruction_.opcode == Opcode::kStore ? transfer.y_size * transfer.x_size
-                                                                   : transfer.padded_elements();
+                                                                   : buffer_elements(config_, transfer);
     if (elements > 0) check_index(transfer.memory, transfer.sram_base + elements - 1);
     if (transfer.y_size == 0) return;
 

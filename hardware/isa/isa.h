@@ -16,7 +16,7 @@ namespace vtakit {
 
 // A decoded instruction may hold numbers that these enums do not list.
 enum class Opcode : uint8_t { kLoad = 0, kStore = 1, kGemm = 2, kFinish = 3, kAlu = 4, kSet = 5, kGemmX = 6 };
-enum class Setting : uint8_t { kPadValue = 0, kClamp = 1 };
+enum class Setting : uint8_t { kPadValue = 0, kClamp = 1, kMode = 2, kInterleaveInp = 3, kInterleaveOut = 4 };
 
 // The three modules, in the order that "prev" and "next" follow.
 enum class Unit : uint8_t { kLoad, kCompute, kStore };
@@ -112,11 +112,19 @@ constexpr bool is_stored(Memory memory) {
   return memory == Memory::kOut || memory == Memory::kOutLow || memory == Memory::kOutHigh;
 }
 
+// In DRAM, an element of these is one row or one column of a WGT element.
+constexpr bool is_gathered(Memory memory) {
+  return memory == Memory::kWgtRows || memory == Memory::kWgtColumns;
+}
+
 // Some memories are only another form, in DRAM, of what ACC or WGT holds.
 constexpr Memory buffer_of(Memory memory) {
   if (is_stored(memory) || memory == Memory::kAcc8Bit) return Memory::kAcc;
-  return memory == Memory::kWgt4Bit ? Memory::kWgt : memory;
+  return memory == Memory::kWgt4Bit || is_gathered(memory) ? Memory::kWgt : memory;
 }
+
+// How many elements of its buffer a LOAD writes, from `sram_base` on.
+int64_t buffer_elements(const Config& config, const Transfer& load);
 
 // A STORE writes the low byte of `(lane >> stored_shift) ^ stored_flip`. The array multiplies signed bytes
 // only, which is why OUT_LOW moves its byte from 0..255 to -128..127.

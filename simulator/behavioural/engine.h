@@ -5,13 +5,20 @@
 #include <memory>
 #include <span>
 
-#include "hardware/isa/isa.h"
+#include "hardware/isa/array_mode.h"
 
 namespace vtakit::behavioural {
 
 struct Clamp {
   int32_t low = -128;
   int32_t high = 127;
+};
+
+// What a GEMM depends on beside its own fields.
+struct ArraySettings {
+  ArrayMode mode;  // as it takes effect on the instruction
+  Clamp clamp;
+  const int32_t* scales;  // SCALE, as [element][bias, word][block out]
 };
 
 // An engine checks nothing: it is given only instructions that have work to do and keep in range.
@@ -26,8 +33,9 @@ class Engine {
   virtual void load(const Transfer& transfer, const std::byte* window, int8_t border) = 0;
   virtual void store(const Transfer& transfer, std::byte* window) = 0;
 
-  // `micro_ops` is the instruction's own run of them.
-  virtual void gemm(const Instruction& instruction, std::span<const MicroOp> micro_ops) = 0;
+  // `micro_ops` is the instruction's own list of them.
+  virtual void gemm(const Instruction& instruction, std::span<const MicroOp> micro_ops,
+                    const ArraySettings& settings) = 0;
   virtual void alu(const Instruction& instruction, std::span<const MicroOp> micro_ops, Clamp clamp) = 0;
 };
 

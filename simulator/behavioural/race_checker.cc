@@ -11,7 +11,8 @@ namespace vtakit::behavioural {
 RaceChecker::RaceChecker(const Config& config) : config_(config) { reset(); }
 
 void RaceChecker::reset() {
-  for (const Memory memory : {Memory::kUop, Memory::kWgt, Memory::kInp, Memory::kAcc, Memory::kTable}) {
+  for (const Memory memory :
+       {Memory::kUop, Memory::kWgt, Memory::kInp, Memory::kAcc, Memory::kTable, Memory::kScale}) {
     buffers_[static_cast<int>(memory)].assign(config_.depth(memory), {});
   }
 }
@@ -40,7 +41,7 @@ void RaceChecker::begin_launch(std::span<const Instruction> program, int64_t pro
   }
 }
 
-void RaceChecker::check(int32_t index, std::span<const MicroOp> micro_ops) {
+void RaceChecker::check(int32_t index, std::span<const MicroOp> micro_ops, const ArrayMode& mode) {
   const Instruction& instruction = program_[index];
   index_ = index;
   unit_ = unit_of(instruction);
@@ -59,7 +60,7 @@ void RaceChecker::check(int32_t index, std::span<const MicroOp> micro_ops) {
     instruction.opcode == Opcode::kLoad ? check_load(instruction.transfer)
                                         : check_store(instruction.transfer);
   }
-  if (!micro_ops.empty()) check_steps(instruction, micro_ops);
+  if (!micro_ops.empty()) check_steps(instruction, micro_ops, mode);
 
   const Tokens pushes = pushes_of(instruction);
   for (const TokenQueue queue : kTokenQueues) {
@@ -82,9 +83,8 @@ void RaceChecker::check_load(const Transfer& transfer) {
     read_dram(first * element_bytes, (first + transfer.x_size) * element_bytes);
   }
   const Memory buffer = buffer_of(transfer.memory);
-  for (int64_t i = 0; i < transfer.padded_elements(); ++i) {
-    write(buffer, transfer.sram_base + i);
-  }
+  const int64_t elements = buffer_elements(config_, transfer);
+  for (int64_t i = 0; i < elements; ++i) write(buffer, transfer.sram_base + i);
 }
 
 void RaceChecker::check_store(const Transfer& transfer) {
@@ -104,7 +104,8 @@ void RaceChecker::check_store(const Transfer& transfer) {
   }
 }
 
-void RaceChecker::check_steps(const Instruction& instruction, std::span<const MicroOp> micro_ops) {
+void RaceChecker::check_steps(const Instruction& instruction, std::span<const MicroOp> micro_ops,
+                              const ArrayMode& mode) {
   for (int64_t row = instruction.loops.uop_begin; row < instruction.loops.uop_end; ++row)
     read(Memory::kUop, row);
   for (int row = 0; row < table_elements(instruction); ++row) read(Memory::kTable, row);
@@ -112,11 +113,19 @@ void RaceChecker::check_steps(const Instruction& instruction, std::span<const Mi
   const int src_rows = source_rows(instruction);
   const Memory src_buffer = instruction.is_gemm() ? Memory::kInp : Memory::kAcc;
   const bool reads_weights = instruction.is_gemm() && !instruction.reset;
+  const bool reads_dst = instruction.is_gemm() || alu_operation(instruction.operation).reads_dst();
   const int log_weights_per_row = instruction.depthwise ? config_.log_block_in : 0;
   for_each_step(config_, instruction, micro_ops, [&](const Step& step) {
     for (int i = 0; i < src_rows; ++i) read(src_buffer, step.src + i);
     if (reads_weights) read(Memory::kWgt, step.wgt >> log_weights_per_row);
-    if (!step.overwrites) read(Memory::kAcc, step.dst);
+    if (mode.requantize && step.starts_run) {
+      read(Memory::kScale, mode.scale_element(step.outer, step.run));
+      if (buffers_[static_cast<int>(Memory::kAcc)][step.dst].writer == index_) {
+        fail("race on ACC row {}: {} requantises it twice", step.dst,
+             describe_instruction(index_, instruction));
+      }
+    }
+    if (reads_dst && (!step.overwrites || mode.residual)) read(Memory::kAcc, step.dst);
     write(Memory::kAcc, step.dst);
   });
 }

@@ -12,6 +12,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "hardware/isa/array_mode.h"
 #include "simulator/behavioural/token_flow.h"
 
 namespace vtakit::behavioural {
@@ -27,8 +28,9 @@ class RaceChecker {
   void begin_launch(std::span<const Instruction> program, int64_t program_begin, int64_t program_end,
                     const Tokens& spare_tokens);
 
-  // Call for each instruction, in an order that the tokens allow, with its run of micro-ops. Fails on a race.
-  void check(int32_t index, std::span<const MicroOp> micro_ops);
+  // Call for each instruction, in an order that the tokens allow, with its micro-ops and the mode that it
+  // runs in. Fails on a race.
+  void check(int32_t index, std::span<const MicroOp> micro_ops, const ArrayMode& mode);
 
   // Fails if an unwritten row was read. That waits until now because a race, which may show only later, is
   // the better explanation.
@@ -63,7 +65,7 @@ class RaceChecker {
 
   void check_load(const Transfer& transfer);
   void check_store(const Transfer& transfer);
-  void check_steps(const Instruction& instruction, std::span<const MicroOp> micro_ops);
+  void check_steps(const Instruction& instruction, std::span<const MicroOp> micro_ops, const ArrayMode& mode);
 
   void read(Memory buffer, int64_t row);
   void write(Memory buffer, int64_t row);
@@ -74,7 +76,7 @@ class RaceChecker {
                                 std::string_view other_verb) const;
 
   Config config_;
-  std::array<std::vector<History>, 7> buffers_;  // by Memory
+  std::array<std::vector<History>, static_cast<size_t>(Memory::kScale) + 1> buffers_;  // by Memory
   // Only the pages that the program stores to can hold a race.
   std::unordered_map<int64_t, std::array<History, kDramPageElements>> dram_pages_;
 

@@ -1,10 +1,12 @@
 // The oracle. It is written to be compared with docs/isa.md, and gives no thought to speed.
 #include <array>
 #include <cstring>
+#include <deque>
 #include <vector>
 
 #include "hardware/isa/fault.h"
 #include "simulator/behavioural/engine.h"
+#include "simulator/behavioural/lanes.h"
 #include "simulator/behavioural/steps.h"
 
 namespace vtakit::behavioural {
@@ -43,12 +45,29 @@ class ReferenceEngine : public Engine {
     }
   }
 
-  void gemm(const Instruction& instruction, std::span<const MicroOp> micro_ops) override {
+  void gemm(const Instruction& instruction, std::span<const MicroOp> micro_ops,
+            const ArraySettings& settings) override {
+    const auto& [mode, clamp, scales] = settings;
+    const int lanes = config_.block_out();
+    std::vector<int32_t> old(size_t{1} * config_.batch() * lanes);
+    seen_.clear();
     for_each_step(config_, instruction, micro_ops, [&](const Step& step) {
+      seen_.push_front(step.src);
+      if (std::ssize(seen_) > window_taps(config_.block_in())) seen_.pop_back();
+      const int32_t* scale = scales + mode.scale_element(step.outer, step.run) * 2 * lanes;
       for (int b = 0; b < config_.batch(); ++b) {
-        for (int o = 0; o < config_.block_out(); ++o) {
-          const int64_t start = step.overwrites ? 0 : acc(step.dst, b, o);
-          acc(step.dst, b, o) = wrap(start + products(instruction, step, b, o));
+        for (int o = 0; o < lanes; ++o) {
+          int32_t& sum = acc(step.dst, b, o);
+          if (step.starts_run) old[b * lanes + o] = sum;
+          const int32_t term = mode.window ? window_products(step, b, o) : products(instruction, step, b, o);
+          if (step.overwrites || (mode.residual && step.starts_run)) {
+            sum = term;
+          } else {
+            sum = mode.maximum ? std::max(sum, term) : wrap(int64_t{sum} + term);
+          }
+          if (mode.requantize && step.ends_run)
+            sum =
+                finish_lane(mode, sum, old[b * lanes + o], scale[o], scale[lanes + o], clamp.low, clamp.high);
         }
       }
     });
@@ -56,6 +75,7 @@ class ReferenceEngine : public Engine {
 
   void alu(const Instruction& instruction, std::span<const MicroOp> micro_ops, Clamp clamp) override {
     const AluOperation& operation = alu_operation(instruction.operation);
+    if (!operation.reads_dst()) return move_across_lanes(config_, instruction, micro_ops, acc_.data());
     const int rows = source_rows(instruction);
     const auto imm = static_cast<int32_t>(instruction.imm);
     for_each_step(config_, instruction, micro_ops, [&](const Step& step) {
@@ -92,6 +112,18 @@ class ReferenceEngine : public Engine {
     }
     int32_t sum = 0;
     for (int k = 0; k < block_in; ++k) sum += inp(step.src, b, k) * wgt(step.wgt, o, k);
+    return sum;
+  }
+
+  int32_t window_products(const Step& step, int b, int o) const {
+    const int block_in = config_.block_in();
+    const int taps = window_taps(block_in);
+    int32_t sum = 0;
+    for (int k = 0; k < block_in; ++k) {
+      const int age = k < 2 * taps ? k % taps : 0;
+      const int channel = k < 2 * taps ? (o / 2 * 2 + k / taps) % block_in : k;
+      if (age < std::ssize(seen_)) sum += inp(seen_[age], b, channel) * wgt(step.wgt, o, k);
+    }
     return sum;
   }
 
@@ -132,6 +164,7 @@ class ReferenceEngine : public Engine {
   std::vector<int8_t> inp_;
   std::vector<int8_t> wgt_;
   std::vector<int32_t> acc_;
+  std::deque<int64_t> seen_;  // the INP rows of the last few steps, the latest first
   std::array<int8_t, 4 * size_t{kSegments}> table_{};
 };
 

@@ -1,6 +1,7 @@
 #include "simulator/behavioural/simulator.h"
 
 #include <algorithm>
+#include <cstring>
 #include <optional>
 
 #include "hardware/isa/fault.h"
@@ -8,6 +9,7 @@
 #include "simulator/behavioural/program.h"
 #include "simulator/behavioural/race_checker.h"
 #include "simulator/behavioural/simd/kernels.h"
+#include "simulator/behavioural/staging.h"
 #include "support/text.h"
 
 namespace vtakit {
@@ -46,7 +48,9 @@ class Simulator::Machine {
         encoding_(config),
         programs_(config),
         engine_(make_engine(config, options.engine)),
-        micro_ops_(config.depth(Memory::kUop)) {
+        staging_(config_, *engine_),
+        micro_ops_(config.depth(Memory::kUop)),
+        scales_(size_t{2} * kScaleElements * config.block_out()) {
     if (options.verify) race_checker_.emplace(config);
   }
 
@@ -60,14 +64,13 @@ class Simulator::Machine {
       race_checker_->begin_launch(program.instructions, address, address + std::ssize(program.encoded),
                                   tokens_);
     }
-    pad_value_ = 0;
-    clamp_ = {};
+    settings_ = {};
 
     for (const int32_t index : program.flow->order) {
       const Instruction& instruction = program.instructions[index];
       const std::span<const MicroOp> micro_ops = micro_ops_of(instruction);
       check_indices(config_, index, instruction, largest_fields(micro_ops));
-      if (race_checker_) race_checker_->check(index, micro_ops);
+      if (race_checker_) race_checker_->check(index, micro_ops, settings_.mode.on(instruction));
       execute(instruction, micro_ops, window.data());
       if (instruction.opcode == Opcode::kStore && after_store) after_store(index);
     }
@@ -87,6 +90,15 @@ class Simulator::Machine {
   std::span<const Instruction> last_program() const { return last_program_; }
 
  private:
+  // What SET has set in this launch.
+  struct Settings {
+    int8_t pad_value = 0;
+    Clamp clamp;
+    ArrayMode mode;
+    bool interleave_inp = false;
+    bool interleave_out = false;
+  };
+
   // Empty unless the instruction has steps.
   std::span<const MicroOp> micro_ops_of(const Instruction& instruction) const {
     const Loops& loops = instruction.loops;
@@ -101,14 +113,18 @@ class Simulator::Machine {
         if (transfer.x_size > 0) load(transfer, window);
         break;
       case Opcode::kStore:
-        if (transfer.x_size > 0) engine_->store(transfer, window);
+        if (transfer.x_size == 0) break;
+        settings_.interleave_out ? staging_.store_interleaved(transfer, window)
+                                 : engine_->store(transfer, window);
         break;
       case Opcode::kGemm:
       case Opcode::kGemmX:
-        if (!micro_ops.empty()) engine_->gemm(instruction, micro_ops);
+        if (!micro_ops.empty())
+          engine_->gemm(instruction, micro_ops,
+                        {settings_.mode.on(instruction), settings_.clamp, scales_.data()});
         break;
       case Opcode::kAlu:
-        if (!micro_ops.empty()) engine_->alu(instruction, micro_ops, clamp_);
+        if (!micro_ops.empty()) engine_->alu(instruction, micro_ops, settings_.clamp);
         break;
       case Opcode::kSet: set(instruction.setting, instruction.values); break;
       case Opcode::kFinish: break;
@@ -116,10 +132,28 @@ class Simulator::Machine {
   }
 
   void load(const Transfer& transfer, const std::byte* window) {
-    if (transfer.memory != Memory::kUop) {
-      engine_->load(transfer, window, transfer.memory == Memory::kInp ? pad_value_ : int8_t{0});
-      return;
+    switch (transfer.memory) {
+      case Memory::kUop: return load_micro_ops(transfer, window);
+      case Memory::kScale: return load_scales(transfer, window);
+      case Memory::kWgtRows:
+      case Memory::kWgtColumns: return staging_.gather_weights(transfer, window);
+      case Memory::kInp:
+        return settings_.interleave_inp ? staging_.load_interleaved(transfer, window, settings_.pad_value)
+                                        : engine_->load(transfer, window, settings_.pad_value);
+      default: return engine_->load(transfer, window, 0);
     }
+  }
+
+  void load_scales(const Transfer& transfer, const std::byte* window) {
+    const int64_t element_bytes = config_.element_bytes(Memory::kScale);
+    const auto copy = [&](int64_t sram, int64_t dram, int64_t count) {
+      std::memcpy(&scales_[sram * 2 * config_.block_out()], window + dram * element_bytes,
+                  count * element_bytes);
+    };
+    for_each_run(transfer, copy, [](int64_t /*sram*/, int64_t /*count*/) {});
+  }
+
+  void load_micro_ops(const Transfer& transfer, const std::byte* window) {
     const auto decode = [&](int64_t sram, int64_t dram, int64_t count) {
       for (int64_t i = 0; i < count; ++i) {
         micro_ops_[sram + i] = encoding_.decode_micro_op(window + (dram + i) * encoding_.micro_op_bytes());
@@ -131,10 +165,13 @@ class Simulator::Machine {
 
   void set(Setting setting, const std::array<int64_t, 2>& values) {
     switch (setting) {
-      case Setting::kPadValue: pad_value_ = static_cast<int8_t>(values[0]); break;
+      case Setting::kPadValue: settings_.pad_value = static_cast<int8_t>(values[0]); break;
       case Setting::kClamp:
-        clamp_ = {static_cast<int32_t>(values[0]), static_cast<int32_t>(values[1])};
+        settings_.clamp = {static_cast<int32_t>(values[0]), static_cast<int32_t>(values[1])};
         break;
+      case Setting::kMode: settings_.mode = ArrayMode::from_values(values); break;
+      case Setting::kInterleaveInp: settings_.interleave_inp = (values[0] & 1) != 0; break;
+      case Setting::kInterleaveOut: settings_.interleave_out = (values[0] & 1) != 0; break;
     }
   }
 
@@ -143,12 +180,13 @@ class Simulator::Machine {
   ProgramCache programs_;
   std::span<const Instruction> last_program_;  // in `programs_`
   std::unique_ptr<Engine> engine_;
+  Staging staging_;
   std::optional<RaceChecker> race_checker_;
 
   std::vector<MicroOp> micro_ops_;
+  std::vector<int32_t> scales_;
   Tokens tokens_{};
-  int8_t pad_value_ = 0;
-  Clamp clamp_;
+  Settings settings_;
 };
 
 Simulator::Simulator(const Config& config, const SimulatorOptions& options) {

@@ -32,6 +32,8 @@ Config random_config(uint64_t seed, const ConfigLimits& limits) {
   config.log_token_queue_depth = dice.one_in(2) ? between(0, 3) : 10;
   config.log_bus_width = between(6, 9);
   config.log_burst_beats = dice.pick({0, 2, 4, 4, 8});
+  config.log_outstanding_bursts = dice.pick({1, 3, 3, 6});
+  config.products_per_dsp = between(1, 2);
   config.dram_latency = dice.pick({1, 8, 32, 100});
 
   const bool all_extensions = dice.one_in(3);

@@ -103,6 +103,19 @@ MicroOp LoopNest::extent() const {
                   end(largest.wgt, loops.wgt_out, loops.wgt_in));
 }
 
+bool LoopNest::ends_each_row_once() const {
+  std::vector<int64_t> rows;
+  for (size_t index = 0; index < micro_ops.size(); ++index) {
+    if (index > 0 && micro_ops[index].dst == micro_ops[index - 1].dst) continue;
+    for (int64_t outer = 0; outer < loops.iter_out; ++outer) {
+      for (int64_t inner = 0; inner < loops.iter_in; ++inner)
+        rows.push_back(micro_ops[index].dst + outer * loops.dst_out + inner * loops.dst_in);
+    }
+  }
+  std::ranges::sort(rows);
+  return std::ranges::adjacent_find(rows) == rows.end();
+}
+
 LoopNest random_loop_nest(Dice& dice, MicroOp room, int64_t max_micro_ops, int64_t max_steps) {
   const auto make = dice.pick({shapeless, hazardous, tiled, tiled});
   for (int64_t attempts_left = 32; attempts_left > 0; --attempts_left) {

@@ -15,6 +15,8 @@ struct LoopNest {
 
   // One past the largest index that each field reaches.
   MicroOp extent() const;
+  // Whether no two runs of micro-ops have the same row.
+  bool ends_each_row_once() const;
 };
 
 // Shapeless, or with hazards at a chosen distance, or tiled as a compiler would. `room` bounds the extent,

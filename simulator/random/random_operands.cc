@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "hardware/isa/isa.h"
+#include "hardware/isa/array_mode.h"
 
 namespace vtakit::random_programs {
 namespace {
@@ -46,9 +46,23 @@ int64_t random_word(Dice& dice, Words kind) {
   return 0;
 }
 
+// Each element's biases, then its scale words, whose spare bits are set at random.
+void fill_with_scales(const Config& config, Dice& dice, std::span<std::byte> elements) {
+  const bool are_small = dice.one_in(4);
+  for (size_t at = 0; at < elements.size(); at += sizeof(int32_t)) {
+    const bool is_bias = at / sizeof(int32_t) / config.block_out() % 2 == 0;
+    const int64_t value = is_bias ? random_word(dice, dice.one_in(8) ? Words::kUniform : Words::kSums)
+                                  : random_word(dice, are_small ? Words::kSmallScales : Words::kScales) |
+                                        dice.below(1 << 10) << kScaleSignBit;
+    const auto word = static_cast<int32_t>(value);
+    std::memcpy(&elements[at], &word, sizeof(word));
+  }
+}
+
 }  // namespace
 
 void fill_with_operands(const Config& config, Memory memory, Dice& dice, std::span<std::byte> elements) {
+  if (memory == Memory::kScale) return fill_with_scales(config, dice, elements);
   if (memory == Memory::kAcc) {
     const int64_t row_bytes = config.element_bytes(memory);
     Words kind{};
@@ -64,10 +78,12 @@ void fill_with_operands(const Config& config, Memory memory, Dice& dice, std::sp
   const Spread kind =
       dice.one_in(2) ? Spread::kUniform : dice.pick({Spread::kExtreme, Spread::kSmall, Spread::kNonNegative});
   const bool diagonal = memory == Memory::kWgt && dice.one_in(3);
+  const bool sliding = memory == Memory::kWgt && !diagonal && dice.one_in(3);
   for (size_t at = 0; at < elements.size(); ++at) {
     const size_t k = at % config.block_in();
     const size_t o = at / config.block_in() % config.block_out();
-    const bool zero = diagonal && k != o % config.block_in();
+    const bool zero =
+        (diagonal && k != o % config.block_in()) || (sliding && k / window_taps(config.block_in()) != o % 2);
     elements[at] = static_cast<std::byte>(zero ? 0 : random_byte(dice, kind));
   }
   if (diagonal && !elements.empty() && dice.one_in(4))

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "hardware/isa/array_mode.h"
 #include "hardware/isa/encoding.h"
 #include "hardware/isa/fault.h"
 #include "hardware/isa/microarchitecture.h"
@@ -30,7 +31,8 @@ class Generator {
  public:
   Generator(const Config& config, uint64_t seed)
       : config_(config), encoding_(config), dice_(seed), tokens_(config, dice_) {
-    for (const Memory memory : {Memory::kUop, Memory::kWgt, Memory::kInp, Memory::kAcc, Memory::kTable}) {
+    for (const Memory memory :
+         {Memory::kUop, Memory::kWgt, Memory::kInp, Memory::kAcc, Memory::kTable, Memory::kScale}) {
       defined_[memory].resize(config.depth(memory));
     }
   }
@@ -119,7 +121,7 @@ class Generator {
   int64_t append_transfer(Opcode opcode, Transfer transfer, int64_t address) {
     const int64_t element_bytes = config_.element_bytes(transfer.memory);
     const Memory buffer = buffer_of(transfer.memory);
-    const int64_t end = transfer.sram_base + transfer.padded_elements();
+    const int64_t end = transfer.sram_base + buffer_elements(config_, transfer);
     const bool loads = opcode == Opcode::kLoad;
     transfer.dram_base = address / element_bytes;
     tokens_.append({.opcode = opcode, .transfer = transfer},
@@ -144,8 +146,10 @@ class Generator {
       const Memory memory = choose_memory(buffer, Opcode::kLoad);
       const bool padded =
           !is_escaped(memory) && dice_.one_in(buffer == Memory::kInp || buffer == Memory::kAcc ? 2 : 8);
-      const Transfer transfer = random_rectangle(memory, rows.begin, rows.end - rows.begin, padded);
       const int64_t element_bytes = config_.element_bytes(memory);
+      const int64_t per_row = is_gathered(memory) ? config_.element_bytes(buffer) / element_bytes : 1;
+      const int64_t most = (rows.end - rows.begin) * per_row - dice_.below(per_row);
+      const Transfer transfer = random_rectangle(memory, rows.begin, most, padded);
       const int64_t size_bytes = transfer.dram_elements() * element_bytes;
 
       std::optional<int64_t> address =
@@ -211,7 +215,7 @@ class Generator {
   Instruction random_operation() {
     const Extensions& on = config_.extensions;
     if (dice_.one_in(2)) {
-      if (!(on.overwrite || on.depthwise) || dice_.one_in(2))
+      if (!is_known(Opcode::kGemmX, on) || dice_.one_in(3))
         return {.opcode = Opcode::kGemm, .reset = dice_.one_in(6)};
       return {.opcode = Opcode::kGemmX,
               .depthwise = on.depthwise && dice_.one_in(2),
@@ -273,6 +277,8 @@ class Generator {
     } else if (!instruction.reset) {
       accesses.push_back({Memory::kWgt, wgt, wgt + extent.wgt, false});
     }
+    if (instruction.opcode == Opcode::kGemmX) choose_mode(nest);
+    if (mode_.on(instruction).requantize) accesses.push_back({Memory::kScale, 0, kScaleElements, false});
     append_loops(instruction, nest.micro_ops, accesses);
     return {dst, dst + extent.dst};
   }
@@ -297,8 +303,30 @@ class Generator {
     tokens_.append(follower, accesses);
   }
 
+  // Often the last one stays.
+  void choose_mode(const LoopNest& nest) {
+    const Extensions& on = config_.extensions;
+    const bool may_requantize = on.fused_requantize && nest.ends_each_row_once();
+    if (!is_known(Setting::kMode, on) || (dice_.one_in(4) && (may_requantize || !mode_.requantize))) return;
+    const auto word = [&](int low, int high) {
+      return static_cast<int>(dice_.one_in(4) ? dice_.pick({low, high}) : dice_.between(low, high));
+    };
+    mode_ = {.window = on.sliding_window && dice_.one_in(3),
+             .maximum = on.max_mode && dice_.one_in(4),
+             .requantize = may_requantize && !dice_.one_in(4),
+             .residual = on.fused_residual && dice_.one_in(3),
+             .scale_by_outer = dice_.one_in(3),
+             .first_scale = word(0, kScaleElements - 1),
+             .offset = dice_.one_in(4) ? word(INT16_MIN, INT16_MAX) : word(-128, 127),
+             .residual_factor = word(0, UINT16_MAX)};
+    tokens_.append({.opcode = Opcode::kSet, .setting = Setting::kMode, .values = mode_.to_values()}, {});
+  }
+
   void add_setting() {
-    if (config_.extensions.pad_value && dice_.one_in(2)) {
+    if (config_.extensions.interleave && dice_.one_in(3)) {
+      const Setting setting = dice_.pick({Setting::kInterleaveInp, Setting::kInterleaveOut});
+      tokens_.append({.opcode = Opcode::kSet, .setting = setting, .values = {dice_.between(0, 3), 0}}, {});
+    } else if (config_.extensions.pad_value && dice_.one_in(2)) {
       tokens_.append(
           {.opcode = Opcode::kSet, .setting = Setting::kPadValue, .values = {dice_.between(-300, 300), 0}},
           {});
@@ -330,6 +358,7 @@ class Generator {
   Encoding encoding_;
   Dice dice_;
   TokenInserter tokens_;
+  ArrayMode mode_;
   Bytes window_;
   std::map<Memory, std::vector<bool>> defined_;
   std::vector<Range> loaded_;  // DRAM bytes

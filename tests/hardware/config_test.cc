@@ -71,7 +71,7 @@ TEST(Config, ImpossibleValuesAreRefusedWithTheWayOut) {
 TEST(Presets, KeepTheFingerprintsOfTheirRelease) {
   EXPECT_EQ(fingerprint(load_config("classic")), 0x673ae276);
   EXPECT_EQ(fingerprint(load_config("extended")), 0xa4db7df7);
-  EXPECT_EQ(fingerprint(load_config("modern")), 0xf2fbcd9b);
+  EXPECT_EQ(fingerprint(load_config("modern")), 0x968ccf8b);
   EXPECT_EQ(config_to_json(load_config("extended"))["EXTENSIONS"].dump(),
             R"(["requantize","pad_value","depthwise","lookup","overwrite"])");
 }
@@ -80,7 +80,8 @@ TEST(Presets, ModernKeepsTheMultipliersAndTheBusOfTheOriginal) {
   EXPECT_EQ(summarize(load_config("Modern")), "1x16x16, 64-bit bus, modern ISA");
   EXPECT_EQ(config_to_json(load_config("modern"))["EXTENSIONS"].dump(),
             R"(["requantize","pad_value","depthwise","lookup","overwrite","wide_store","interpolate",)"
-            R"("packed_weights"])");
+            R"("packed_weights","fused_requantize","fused_residual","sliding_window","max_mode","reduce",)"
+            R"("gather_weights","interleave"])");
 }
 
 TEST(Config, AllMeansEverySwitchAndIsWrittenAsTheirNames) {

@@ -167,8 +167,8 @@ int64_t StreamBuilder::transfer(Opcode opcode, Memory memory, int64_t sram_base,
 int64_t StreamBuilder::transfer(Opcode opcode, const Transfer& piece, Origin origin) {
   const bool loads = opcode == Opcode::kLoad;
   const Instruction instruction{.opcode = opcode, .transfer = piece};
-  const Access buffer =
-      buffer_access(piece.memory, {piece.sram_base, piece.sram_base + piece.padded_elements()}, loads);
+  const Access buffer = buffer_access(
+      piece.memory, {piece.sram_base, piece.sram_base + buffer_elements(config_, piece)}, loads);
   if (origin == Origin::kImage) return append(instruction, {buffer});
 
   const int64_t element_bytes = config_.element_bytes(piece.memory);

@@ -23,6 +23,37 @@ class AluKernels {
     alu.dispatch(std::make_index_sequence<kAluOperations.size()>());
   }
 
+  // As in requantize(), with one more product, which is exact too.
+  static void finish(const Buffers& buffers, const FinishTask& task) {
+    const ArrayMode& mode = task.settings.mode;
+    const Rounder round(task.settings.clamp, mode.offset);
+    for (int lane = 0; lane < buffers.batch * buffers.block_out; lane += kLanes) {
+      const int32_t* scale = task.scale + (lane & (buffers.block_out - 1));
+      const auto bias = read<Words>(scale);
+      const auto word = read<Words>(scale + buffers.block_out);
+      const Words sign = (word >> kScaleSignBit & 1) << kRequantMultiplierBits;
+      const Halves factors = shifted(multiplier_of(word) - sign, word);
+      const Halves old_factors = shifted(Words{} + mode.residual_factor, word);
+      const auto each_row = [sums = task.sums + lane, count = task.count, pitch = task.pitch, bias, factors,
+                             round](auto add_residual) {
+        for (int64_t row = 0, at = 0; row < count; ++row, at += pitch) {
+          const Halves biased = to_doubles(read<Words>(sums + at) + bias);
+          write(sums + at,
+                round(add_residual(Halves{biased.low * factors.low, biased.high * factors.high}, at)));
+        }
+      };
+      if (!mode.residual) {
+        each_row([](Halves exact, int64_t /*at*/) { return exact; });
+        continue;
+      }
+      each_row([&](Halves exact, int64_t at) {
+        constexpr int kUnused = 32 - kResidualBits;
+        const Halves old = to_doubles(read<Words>(task.old + lane + at) << kUnused >> kUnused);
+        return Halves{exact.low + old.low * old_factors.low, exact.high + old.high * old_factors.high};
+      });
+    }
+  }
+
  private:
   static constexpr int kLanes = Isa::kLanes;
   using Words = Isa::Words;
@@ -51,7 +82,7 @@ class AluKernels {
       requantize();
     } else if constexpr (kOperation == AluOp::kLookup) {
       look_up();
-    } else {
+    } else if constexpr (alu_operation(kOperation).reads_dst()) {
       constexpr AluOperands kOperands = alu_operation(kOperation).operands;
       if constexpr (kOperands.immediate == AluImmediate::kReplacesSource) {
         if (instruction_.use_imm) return lane_by_lane<kOperation, 0>();
@@ -112,36 +143,56 @@ class AluKernels {
     unary([=](Words value) { return Isa::look_up(table, value >> 2 & 63) << (~value & 3) * 8 >> 24; });
   }
 
+  struct Halves {
+    Doubles low;
+    Doubles high;
+  };
+
+  // Adding 1.5 * 2^52 leaves the nearest integer, ties to even, in the low word.
+  class Rounder {
+   public:
+    Rounder(Clamp clamp, int64_t offset)
+        : low_(Doubles{} + static_cast<double>(clamp.low - offset)),
+          high_(Doubles{} + static_cast<double>(clamp.high - offset)),
+          offset_(Words{} + static_cast<int32_t>(offset)) {}
+
+    VTAKIT_INLINE Words operator()(const Halves& exact) const {
+      return shuffle<kLanes, lanes_from<0, 2>>(round(exact.low), round(exact.high)) + offset_;
+    }
+
+   private:
+    VTAKIT_INLINE Words round(Doubles exact) const {
+      return bits_as<Words>(lesser(greater(exact, low_), high_) + 0x1.8p52);
+    }
+
+    Doubles low_;
+    Doubles high_;
+    Words offset_;
+  };
+
+  VTAKIT_INLINE static Words multiplier_of(Words word) { return word & ((1 << kRequantMultiplierBits) - 1); }
+
+  // multiplier / 2^shift, for the shift in a scale word.
+  VTAKIT_INLINE static Halves shifted(Words multiplier, Words word) {
+    const Words shift = word >> kRequantMultiplierBits & ((1 << kRequantShiftBits) - 1);
+    return to_doubles(__builtin_convertvector(multiplier, Floats) * bits_as<Floats>((127 - shift) << 23));
+  }
+
   // A 32-bit sum times a 16-bit multiplier times a power of two is exact in a double, so only the last step
-  // rounds: adding 1.5 * 2^52 leaves the nearest integer, ties to even, in the low word.
+  // rounds.
   void requantize() const {
     struct Scale {
       Words bias;
       Halves factors;
     };
     const auto prepare = [next_row = row_vectors_](const Words* source) {
-      const Words multiplier = source[next_row] & ((1 << kRequantMultiplierBits) - 1);
-      const Words shift = source[next_row] >> kRequantMultiplierBits & ((1 << kRequantShiftBits) - 1);
-      const auto power_of_two = bits_as<Floats>((127 - shift) << 23);
-      return Scale{*source, to_doubles(__builtin_convertvector(multiplier, Floats) * power_of_two)};
+      return Scale{*source, shifted(multiplier_of(source[next_row]), source[next_row])};
     };
-    const Doubles low = Doubles{} + static_cast<double>(clamp_.low - instruction_.imm);
-    const Doubles high = Doubles{} + static_cast<double>(clamp_.high - instruction_.imm);
-    run<2>(prepare, [=, zero_point = immediate()](Words value, const Scale& scale) {
-      const auto round = [&](Doubles exact) {
-        return bits_as<Words>(lesser(greater(exact, low), high) + 0x1.8p52);
-      };
+    run<2>(prepare, [round = Rounder(clamp_, instruction_.imm)](Words value, const Scale& scale) {
       const Halves sums = to_doubles(value + scale.bias);
-      return shuffle<kLanes, lanes_from<0, 2>>(round(sums.low * scale.factors.low),
-                                               round(sums.high * scale.factors.high)) +
-             zero_point;
+      return round({sums.low * scale.factors.low, sums.high * scale.factors.high});
     });
   }
-
-  struct Halves {
-    Doubles low;
-    Doubles high;
-  };
 
   template <typename V>
   VTAKIT_INLINE static Halves to_doubles(V values) {

@@ -12,16 +12,24 @@ namespace vtakit::behavioural {
 template <typename Isa>
 class GemmKernels {
  public:
+  using Words = Isa::Words;
+  using Weights = Isa::Weights;
+  using Operand = Isa::Operand;
+
   static void multiply(const Buffers& buffers, const PanelTask& task) { GemmKernels(buffers, task).run(); }
+
+  // For each lane, its kth weight.
+  VTAKIT_INLINE static Words pick(const Operand* weights, int k) {
+    static constexpr Operand kOneHot[7]{0, 0, 0, 1, 0, 0, 0};
+    return Isa::dot(Words{}, Isa::broadcast(kOneHot + 3 - k % kGroup),
+                    read<Weights>(weights + k / kGroup * kGroup * kLanes));
+  }
 
  private:
   static constexpr int kLanes = Isa::kLanes;
   static constexpr int kGroup = Isa::kGroup;
   static constexpr int kStripWeightBytes = 18 << 10;
   static constexpr int kMaxStripTerms = 36;
-  using Words = Isa::Words;
-  using Weights = Isa::Weights;
-  using Operand = Isa::Operand;
 
   template <int kColumns>
   struct DenseStrip {
@@ -93,13 +101,6 @@ class GemmKernels {
       total = Isa::dot(total, Isa::broadcast(kOnes), read<Weights>(weights + k * kLanes));
     }
     return total;
-  }
-
-  // For each lane, its kth weight.
-  VTAKIT_INLINE static Words pick(const Operand* weights, int k) {
-    static constexpr Operand kOneHot[7]{0, 0, 0, 1, 0, 0, 0};
-    return Isa::dot(Words{}, Isa::broadcast(kOneHot + 3 - k % kGroup),
-                    read<Weights>(weights + k / kGroup * kGroup * kLanes));
   }
 
   template <int kColumns>

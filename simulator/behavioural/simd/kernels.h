@@ -48,6 +48,16 @@ struct PanelTask {
   bool overwrite;
 };
 
+// Evenly spaced rows that one element of SCALE finishes. Offsets count single values.
+struct FinishTask {
+  const ArraySettings& settings;
+  const int32_t* scale;
+  int32_t* sums;
+  const int32_t* old;  // what they held before their runs, in the residual mode
+  int64_t count;
+  int64_t pitch;
+};
+
 struct Kernels {
   std::string_view name;
   int lanes;          // of int32. The kernels serve any config whose output block is at least this wide.
@@ -58,6 +68,9 @@ struct Kernels {
   void (*multiply)(const Buffers&, const PanelTask&);
   // An ALU instruction, or a GEMM with reset.
   void (*sweep)(const Buffers&, const Instruction&, std::span<const MicroOp>, Clamp);
+  // A GEMMX in the window mode or the maximum mode.
+  void (*step)(const Config&, const Buffers&, const Instruction&, std::span<const MicroOp>, const ArrayMode&);
+  void (*finish)(const Buffers&, const FinishTask&);
 };
 
 // Those that this processor can run, fastest first.

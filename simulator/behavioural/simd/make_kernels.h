@@ -3,6 +3,7 @@
 
 #include "simulator/behavioural/simd/alu_kernels.h"
 #include "simulator/behavioural/simd/gemm_kernels.h"
+#include "simulator/behavioural/simd/step_kernels.h"
 #include "simulator/behavioural/simd/transfer_kernels.h"
 
 namespace vtakit::behavioural {
@@ -15,7 +16,9 @@ constexpr Kernels make_kernels(std::string_view name) {
           .load = TransferKernels<Isa>::load,
           .store = TransferKernels<Isa>::store,
           .multiply = GemmKernels<Isa>::multiply,
-          .sweep = AluKernels<Isa>::sweep};
+          .sweep = AluKernels<Isa>::sweep,
+          .step = StepKernels<Isa>::step,
+          .finish = AluKernels<Isa>::finish};
 }
 
 }  // namespace vtakit::behavioural

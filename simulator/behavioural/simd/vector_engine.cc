@@ -1,6 +1,7 @@
 // The fast engine: it owns the buffers, plans each GEMM, and leaves the loops to a set of kernels.
 #include <algorithm>
 
+#include "simulator/behavioural/lanes.h"
 #include "simulator/behavioural/simd/kernels.h"
 #include "simulator/behavioural/steps.h"
 #include "support/integers.h"
@@ -62,8 +63,53 @@ class VectorEngine : public Engine {
     kernels_.store(buffers_, transfer, window);
   }
 
-  void gemm(const Instruction& instruction, std::span<const MicroOp> micro_ops) override {
-    if (instruction.reset) {
+  void gemm(const Instruction& instruction, std::span<const MicroOp> micro_ops,
+            const ArraySettings& settings) override {
+    const ArrayMode& mode = settings.mode;
+    const Loops& loops = instruction.loops;
+    const int64_t values = int64_t{config_.batch()} * config_.block_out();
+    if (mode.residual) {
+      old_.resize(config_.depth(Memory::kAcc) * values);
+      for_each_run(loops, micro_ops, [&](int64_t row, int64_t /*outer*/, int64_t /*run*/) {
+        for (int64_t inner = 0; inner < loops.iter_in; ++inner, row += loops.dst_in)
+          std::copy_n(buffers_.acc + row * values, values, &old_[row * values]);
+      });
+      Instruction anew = instruction;
+      anew.overwrite = true;
+      accumulate(anew, micro_ops, mode);
+    } else {
+      accumulate(instruction, micro_ops, mode);
+    }
+    if (!mode.requantize) return;
+    for_each_run(loops, micro_ops, [&](int64_t row, int64_t outer, int64_t run) {
+      const int32_t* scale = settings.scales + mode.scale_element(outer, run) * 2 * config_.block_out();
+      kernels_.finish(buffers_,
+                      {settings, scale, buffers_.acc + row * values,
+                       mode.residual ? &old_[row * values] : nullptr, loops.iter_in, loops.dst_in * values});
+    });
+  }
+
+  void alu(const Instruction& instruction, std::span<const MicroOp> micro_ops, Clamp clamp) override {
+    if (!alu_operation(instruction.operation).reads_dst())
+      return move_across_lanes(config_, instruction, micro_ops, buffers_.acc);
+    kernels_.sweep(buffers_, instruction, micro_ops, clamp);
+  }
+
+ private:
+  // Visits the row of each run of micro-ops in the inner loop's first iteration.
+  static void for_each_run(const Loops& loops, std::span<const MicroOp> micro_ops, const auto& visit) {
+    for (int64_t index = 0, run = 0; index < std::ssize(micro_ops); ++index) {
+      if (index > 0 && micro_ops[index].dst == micro_ops[index - 1].dst) continue;
+      for (int64_t outer = 0; outer < loops.iter_out; ++outer)
+        visit(micro_ops[index].dst + outer * loops.dst_out, outer, run);
+      ++run;
+    }
+  }
+
+  void accumulate(const Instruction& instruction, std::span<const MicroOp> micro_ops, const ArrayMode& mode) {
+    if (mode.window || mode.maximum) {
+      kernels_.step(config_, buffers_, instruction, micro_ops, mode);
+    } else if (instruction.reset) {
       kernels_.sweep(buffers_, instruction, micro_ops, {});
     } else if (const GemmPlan* plan = planner_.plan(instruction, micro_ops)) {
       const auto [dst, src, wgt] = micro_ops.front();
@@ -77,11 +123,6 @@ class VectorEngine : public Engine {
     }
   }
 
-  void alu(const Instruction& instruction, std::span<const MicroOp> micro_ops, Clamp clamp) override {
-    kernels_.sweep(buffers_, instruction, micro_ops, clamp);
-  }
-
- private:
   void multiply(const Instruction& instruction, const Panel& panel, const Step& first) {
     const auto is_diagonal = [&](int32_t weight) { return buffers_.is_diagonal[first.wgt + weight]; };
     Product product = Product::kDense;
@@ -100,6 +141,7 @@ class VectorEngine : public Engine {
   Buffers buffers_{};
   std::vector<PanelRow> batch_rows_;
   Panel single_step_;
+  std::vector<int32_t> old_;  // ACC, as it was before the runs of a fused residual
 };
 
 }  // namespace

@@ -40,7 +40,7 @@ TEST(Faults, NumbersWithoutAMeaning) {
       EXPECT_EQ(fault_of(alu(static_cast<AluOp>(number))), kUnknownOperation) << number;
     }
   }
-  EXPECT_EQ(fault_of(set(Setting{2}, 0)), kUnknownOperation);
+  EXPECT_EQ(fault_of(set(Setting{5}, 0)), kUnknownOperation);
   EXPECT_EQ(fault_of(load(Memory{70}, 0, 0, 1)), kUnknownMemory);
   EXPECT_EQ(fault_of(load(Memory::kOutHigh, 0, 0, 1)), kUnknownMemory);
   EXPECT_EQ(fault_of(store(0, 0, 1, Memory::kWgt4Bit)), kUnknownMemory);
@@ -67,6 +67,14 @@ TEST(Faults, EachExtensionNeedsItsOwnSwitch) {
       {load(Memory::kWgt4Bit, 0, 0, 1), &Extensions::packed_weights, kUnknownMemory, kUnknownMemory},
       {store(0, 0, 1, Memory::kOutLow), &Extensions::wide_store, kUnknownMemory, kUnknownMemory},
       {store(0, 0, 1, Memory::kOutHigh), &Extensions::wide_store, kUnknownMemory, kUnknownMemory},
+      {set(Setting::kMode, 1), &Extensions::sliding_window, kUnknownOperation, kUnknownOpcode},
+      {set(Setting::kMode, 2), &Extensions::max_mode, kUnknownOperation, kUnknownOpcode},
+      {set(Setting::kMode, 4), &Extensions::fused_requantize, kUnknownOperation, kUnknownOpcode},
+      {set(Setting::kMode, 8), &Extensions::fused_residual, kUnknownOperation, kUnknownOpcode},
+      {set(Setting::kInterleaveOut, 1), &Extensions::interleave, kUnknownOperation, kUnknownOpcode},
+      {load(Memory::kScale, 0, 0, 64), &Extensions::fused_requantize, kUnknownMemory, kUnknownMemory},
+      {load(Memory::kWgtColumns, 0, 0, 1), &Extensions::gather_weights, kUnknownMemory, kUnknownMemory},
+      {alu(AluOp::kReduceMax), &Extensions::reduce, kUnknownOperation, kUnknownOperation},
       {{.opcode = Opcode::kGemmX, .depthwise = true},
        &Extensions::depthwise,
        kUnknownOperation,
@@ -102,12 +110,13 @@ TEST(Faults, TokensForNeighboursThatDoNotExist) {
 
 TEST(Faults, TransfersMayReachTheLastRowAndTheLastByteButNoFurther) {
   for (const Memory memory : named_values<Memory>()) {
+    const int64_t count = is_gathered(memory) ? 17 : 2;  // two rows of the buffer
     const auto transfer = [&](int64_t sram, int64_t dram) {
-      return is_stored(memory) ? store(sram, dram, 2, memory) : load(memory, sram, dram, 2);
+      return is_stored(memory) ? store(sram, dram, count, memory) : load(memory, sram, dram, count);
     };
     const int64_t rows = modern_config().depth(memory);
     const int64_t elements = Rig::kDramBytes / modern_config().element_bytes(memory);
-    EXPECT_EQ(fault_of(transfer(rows - 2, elements - 2)), kNone);
+    EXPECT_EQ(fault_of(transfer(rows - 2, elements - count)), kNone);
     EXPECT_EQ(fault_of(transfer(rows - 1, 0)), kIndexOutOfRange);
     EXPECT_EQ(fault_of(transfer(0, elements - 1)), kAddressOutOfRange);
     EXPECT_EQ(fault_of(transfer(0, 0xffffffff)), kAddressOutOfRange);

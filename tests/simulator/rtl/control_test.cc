@@ -54,7 +54,7 @@ TEST(Faults, UnknownNumbersAreReportedAtTheirInstruction) {
     expect_fault("tiny", {.opcode = static_cast<Opcode>(number)}, kUnknownOpcode);
   for (const size_t number : {kAluOperations.size(), size_t{7 + 32}, size_t{70}})
     expect_fault("tiny", alu(static_cast<AluOp>(number), {}), kUnknownOperation);
-  expect_fault("tiny", set(Setting{2}), kUnknownOperation);
+  expect_fault("tiny", set(Setting{5}), kUnknownOperation);
   expect_fault("tiny", load({Memory{7 + 32}, 0, 0, 1, 1}), kUnknownMemory);
   expect_fault("tiny", load({kOutHigh, 0, 0, 1, 1}), kUnknownMemory);
   expect_fault("tiny", {.opcode = Opcode::kStore, .transfer = {kWgt4Bit, 0, 0, 1, 1}}, kUnknownMemory);
