@@ -119,6 +119,19 @@ TEST(Strategies, AResidualTooCoarseForTheContractIsRefused) {
               HasSubstr("1e+03 times"));
 }
 
+// Training leaves dead channels like this, and converters then give them a bias that fills 32 bits.
+TEST(Strategies, ADeadChannelWithATinyScaleLeavesItsLayerOneRequant) {
+  NetworkMaker make = one_convolution(extended_config());
+  Conv& conv = std::get<Conv>(make.last().core);
+  std::vector<int8_t> weights = conv.weights.values();
+  std::fill_n(weights.begin(), weights.size() / 48, 0);
+  conv.weights = SharedWeights(std::move(weights));
+  conv.bias[0] = 20 * last_rounding(make.last()).quantization.scale;
+  conv.weight_quantization[0].scale = conv.bias[0] / 0x1p33 / make.last().inputs[0].quantization.scale;
+  EXPECT_EQ(plan_layer(extended_config(), make.network.activations, make.last()).epilogue.passes.size(), 1);
+  EXPECT_EQ(make.run_and_check(), "");
+}
+
 TEST(Strategies, SizesPastTheInstructionFieldsAreSplit) {
   Config config = classic_config();
   config.log_block_in = config.log_block_out = 2;

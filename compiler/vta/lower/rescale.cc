@@ -22,36 +22,53 @@ struct Line {
   double at(double x) const { return scale * x + bias; }
 };
 
-Line line_of(const Affine& lane, const RescaleGoal& goal) {
+Line line_of(const Affine& lane, Span inputs, Span results) {
   const auto input_for = [&](int64_t result) {
     return std::clamp((static_cast<double>(result) - lane.bias) / lane.scale,
-                      static_cast<double>(goal.inputs.begin), static_cast<double>(goal.inputs.end - 1));
+                      static_cast<double>(inputs.begin), static_cast<double>(inputs.end - 1));
   };
-  return {lane.scale, lane.bias, std::floor(input_for(goal.results.begin)),
-          std::ceil(input_for(goal.results.end - 1))};
+  return {lane.scale, lane.bias, std::floor(input_for(results.begin)), std::ceil(input_for(results.end - 1))};
 }
 
 Pass alu_pass(AluOp operation, std::vector<int32_t> operand) {
   return {.operation = operation, .operands = {std::move(operand)}};
 }
 
+// result = (x + bias) * multiplier / 2^shift + offset
+struct RequantLane {
+  double bias;
+  double multiplier;
+  int shift;
+};
+
+// With a tiny scale, the bias may not fit beside the inputs. It is then cut down, and the scale grows to make
+// up for that. The caller's check of the error shows whether the inputs matter too much to allow it.
+RequantLane fit_requant(const Affine& lane, Span inputs, int offset) {
+  const double wanted = std::round((lane.bias - offset) / lane.scale);
+  const double bias = std::clamp(wanted, -kInt32Limit - inputs.begin, kInt32Limit - inputs.end);
+  const double scale = bias == wanted ? lane.scale : (lane.bias - offset) / bias;
+  const int shift = std::min(kRequantMultiplierBits - 1 - std::ilogb(scale), (1 << kRequantShiftBits) - 1);
+  return {bias, std::min(std::round(std::ldexp(scale, shift)), (1 << kRequantMultiplierBits) - 1.0), shift};
+}
+
 std::optional<Rescale> with_requant(const RescaleGoal& goal) {
   Rescale rescale;
-  const auto zero_point = static_cast<int>(std::clamp<int64_t>(goal.zero_point, kInt16.min(), kInt16.max()));
-  Pass pass{
-      .operation = AluOp::kRequant, .operands = {{}, {}}, .immediate = zero_point, .clamp = goal.results};
-  for (const Affine& lane : goal.lanes) {
-    const int shift =
-        std::min(kRequantMultiplierBits - 1 - std::ilogb(lane.scale), (1 << kRequantShiftBits) - 1);
-    const double multiplier =
-        std::min(std::round(std::ldexp(lane.scale, shift)), (1 << kRequantMultiplierBits) - 1.0);
-    const double bias = std::round((lane.bias - zero_point) / lane.scale);
-    if (shift < 0 || !fits_int32(bias + goal.inputs.begin) || !fits_int32(bias + goal.inputs.end)) return {};
+  const auto offset = static_cast<int>(std::clamp<int64_t>(goal.zero_point, kInt16.min(), kInt16.max()));
+  const Range results{static_cast<double>(goal.results.begin), static_cast<double>(goal.results.end - 1)};
+  Pass pass{.operation = AluOp::kRequant, .operands = {{}, {}}, .immediate = offset, .clamp = goal.results};
+  for (size_t index = 0; index < goal.lanes.size(); ++index) {
+    const Span inputs = goal.reaches.empty()
+                            ? goal.inputs
+                            : goal.inputs.within({-goal.reaches[index], goal.reaches[index] + 1});
+    const auto [bias, multiplier, shift] = fit_requant(goal.lanes[index], inputs, offset);
+    if (shift < 0 || multiplier < 0) return {};
 
-    const Line line = line_of(lane, goal);
+    const Line line = line_of(goal.lanes[index], inputs, goal.results);
+    // A lane whose results are all equal has only to reach that one.
+    const Range compared = line.first == line.last ? results : Range{};
     for (const double x : {line.first, line.last}) {
-      const double reached = std::ldexp((x + bias) * multiplier, -shift) + zero_point;
-      rescale.error = std::max(rescale.error, std::abs(reached - line.at(x)));
+      const double reached = std::ldexp((x + bias) * multiplier, -shift) + offset;
+      rescale.error = std::max(rescale.error, std::abs(compared.clamp(reached) - compared.clamp(line.at(x))));
     }
     pass.operands[0].push_back(wrap(bias));
     pass.operands[1].push_back(static_cast<int32_t>(multiplier) | shift << kRequantMultiplierBits);
@@ -119,7 +136,7 @@ std::optional<Rescale> with_base_operations(const RescaleGoal& goal, Form form) 
   std::vector<Line> lines;
   double magnitude = 1;
   for (const Affine& lane : goal.lanes) {
-    Line& line = lines.emplace_back(line_of(lane, goal));
+    Line& line = lines.emplace_back(line_of(lane, goal.inputs, goal.results));
     if (line.first == line.last)
       line = {0, std::clamp(line.at(line.first), lowest, highest), line.first, line.last};
     magnitude =

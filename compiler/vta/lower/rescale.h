@@ -10,6 +10,7 @@ namespace vtakit::accel {
 struct RescaleGoal {
   std::vector<Affine> lanes;
   Span inputs;
+  std::vector<int64_t> reaches;  // If not empty, each lane's inputs lie this close to zero too.
   Span results;
   int zero_point = 0;    // a whole part that the biases share; it helps REQUANT
   double tolerance = 0;  // the error allowed beyond the half that rounding costs

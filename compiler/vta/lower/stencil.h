@@ -128,6 +128,8 @@ struct Stencil {
 
   int dropped_bits = 0;  // the low ones of sums that 32 bits could not hold
   Span sum_range;
+  // For each lane, how far from zero its own sums can get. Empty unless some lane needs that known.
+  std::vector<int64_t> reaches;
   // An average's tap counts, ascending. Empty for all else.
   std::vector<int64_t> divisors;
   std::vector<Affine> affine;  // from a sum to its real value: [divisor, if any][channel]

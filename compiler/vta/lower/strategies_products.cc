@@ -36,17 +36,14 @@ std::vector<std::shared_ptr<const int8_t>> weight_planes(const Conv& conv) {
   return {planes.begin(), planes.end()};
 }
 
-// How far from zero any channel's sums can get. The weights are only read where it could matter.
-int64_t reach_of_sums(const Conv& conv, IntType input, int zero_point) {
+// How far from zero each channel's sums can get.
+std::vector<int64_t> reaches_of_channels(const Conv& conv, IntType input, int zero_point) {
   const auto per_channel = static_cast<int64_t>(conv.weights.size() / conv.weight_quantization.size());
-  const int64_t bound = reach_of_products(input, conv.weights.type(), per_channel);
-  if (bound <= kSumLimit) return bound;
-
   // 8-bit sums drop no bits, so there the input is simply taken to span its type.
   const int64_t above = is_wide(input) ? input.max() - zero_point : input.count() - 1;
   const int64_t below = is_wide(input) ? zero_point - input.min() : input.count() - 1;
   const int8_t* weight = conv.weights.values().data();
-  int64_t reach = 0;
+  std::vector<int64_t> reaches;
   for (const Quantization& quantization : conv.weight_quantization) {
     int64_t positive = 0;
     int64_t negative = 0;
@@ -54,9 +51,24 @@ int64_t reach_of_sums(const Conv& conv, IntType input, int zero_point) {
       positive += std::max(*weight - quantization.zero_point, 0);
       negative += std::max(quantization.zero_point - *weight, 0);
     }
-    reach = std::max({reach, positive * above + negative * below, positive * below + negative * above});
+    reaches.push_back(std::max(positive * above + negative * below, positive * below + negative * above));
   }
-  return reach;
+  return reaches;
+}
+
+// The weights are only read where they could matter: if the sums might pass the limit, or if a bias needs
+// some of the room that is kept for them.
+void bound_filter_sums(const Conv& conv, IntType input, int zero_point, Stencil& stencil) {
+  const int64_t bound =
+      reach_of_products(input, conv.weights.type(), conv.weights.size() / stencil.output.channels);
+  const auto has_huge_bias = [](const Affine& lane) { return std::abs(lane.bias) > kSumLimit * lane.scale; };
+  if (bound <= kSumLimit && std::ranges::none_of(stencil.affine, has_huge_bias))
+    return bound_sums(stencil, bound);
+
+  stencil.reaches = reaches_of_channels(conv, input, zero_point);
+  bound_sums(stencil, std::ranges::max(stencil.reaches));
+  if (stencil.dropped_bits == 0) return;
+  for (int64_t& reach : stencil.reaches) reach = (reach >> stencil.dropped_bits) + 2;
 }
 
 // Each output channel reads all the input channels of its group. The weights are still to be set.
@@ -83,7 +95,7 @@ Stencil with_filters(const LayerContext& context, Stencil stencil) {
     stencil.affine.push_back({scale > 0 ? scale : first_rounding(context.layer).quantization.scale / 512,
                               conv.bias.empty() ? 0 : conv.bias.at(channel)});
   }
-  bound_sums(stencil, reach_of_sums(conv, context.input().type, context.input_quantization().zero_point));
+  bound_filter_sums(conv, context.input().type, context.input_quantization().zero_point, stencil);
   return stencil;
 }
 
