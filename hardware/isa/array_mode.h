@@ -27,6 +27,8 @@ struct ArrayMode {
   int first_scale = 0;
   int offset = 0;           // signed, of 16 bits
   int residual_factor = 0;  // unsigned, of 16 bits
+  bool one_sample = false;
+  int sample = 0;
 
   static constexpr ArrayMode from_values(const std::array<int64_t, 2>& values) {
     const auto flag = [&](int bit) { return (values[0] >> bit & 1) != 0; };
@@ -37,13 +39,15 @@ struct ArrayMode {
             .scale_by_outer = flag(4),
             .first_scale = static_cast<int>(values[0] >> 8 & (kScaleElements - 1)),
             .offset = static_cast<int16_t>(values[1]),
-            .residual_factor = static_cast<uint16_t>(values[1] >> 16)};
+            .residual_factor = static_cast<uint16_t>(values[1] >> 16),
+            .one_sample = flag(5),
+            .sample = static_cast<int>(values[0] >> 16 & 7)};
   }
 
   constexpr std::array<int64_t, 2> to_values() const {
     const int flags = int{window} | int{maximum} << 1 | int{requantize} << 2 | int{residual} << 3 |
-                      int{scale_by_outer} << 4;
-    return {flags | first_scale << 8, residual_factor << 16 | (offset & 0xffff)};
+                      int{scale_by_outer} << 4 | int{one_sample} << 5;
+    return {flags | first_scale << 8 | sample << 16, residual_factor << 16 | (offset & 0xffff)};
   }
 
   // The flags that take effect on an instruction.

@@ -42,6 +42,7 @@ std::string describe(const ArrayMode& mode) {
                         mode.scale_by_outer ? "outer" : "run", mode.offset);
   }
   if (mode.residual) text += fmt::format(" residual={}", mode.residual_factor);
+  if (mode.one_sample) text += fmt::format(" sample={}", mode.sample);
   return text.empty() ? " plain" : text;
 }
 

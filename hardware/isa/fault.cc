@@ -29,6 +29,7 @@ class Checker {
       if (mode.maximum) need(&Extensions::max_mode, kCode, "the maximum flag");
       if (mode.requantize) need(&Extensions::fused_requantize, kCode, "the requantize flag");
       if (mode.residual) need(&Extensions::fused_residual, kCode, "the residual flag");
+      if (mode.one_sample) need(&Extensions::gather_weights, kCode, "the one_sample flag");
     } else if (instruction_.opcode == Opcode::kGemmX) {
       if (instruction_.depthwise) need(&Extensions::depthwise, kCode, "the depthwise flag");
       if (instruction_.overwrite) need(&Extensions::overwrite, kCode, "the overwrite flag");

@@ -35,10 +35,11 @@ std::span<const ExtensionFlag> extensions_of(Opcode opcode) {
     case Opcode::kSet:
       return kAnyOf<&Extensions::requantize, &Extensions::pad_value, &Extensions::interpolate,
                     &Extensions::fused_requantize, &Extensions::fused_residual, &Extensions::sliding_window,
-                    &Extensions::max_mode, &Extensions::interleave>;
+                    &Extensions::max_mode, &Extensions::gather_weights, &Extensions::interleave>;
     case Opcode::kGemmX:
       return kAnyOf<&Extensions::overwrite, &Extensions::depthwise, &Extensions::fused_requantize,
-                    &Extensions::fused_residual, &Extensions::sliding_window, &Extensions::max_mode>;
+                    &Extensions::fused_residual, &Extensions::sliding_window, &Extensions::max_mode,
+                    &Extensions::gather_weights>;
     default: return {};
   }
 }
@@ -63,7 +64,7 @@ std::span<const ExtensionFlag> extensions_of(Setting setting) {
       return kAnyOf<&Extensions::requantize, &Extensions::interpolate, &Extensions::fused_requantize>;
     case Setting::kMode:
       return kAnyOf<&Extensions::fused_requantize, &Extensions::fused_residual, &Extensions::sliding_window,
-                    &Extensions::max_mode>;
+                    &Extensions::max_mode, &Extensions::gather_weights>;
     case Setting::kInterleaveInp:
     case Setting::kInterleaveOut: return kAnyOf<&Extensions::interleave>;
   }

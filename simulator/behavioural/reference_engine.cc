@@ -59,7 +59,8 @@ class ReferenceEngine : public Engine {
         for (int o = 0; o < lanes; ++o) {
           int32_t& sum = acc(step.dst, b, o);
           if (step.starts_run) old[b * lanes + o] = sum;
-          const int32_t term = mode.window ? window_products(step, b, o) : products(instruction, step, b, o);
+          int32_t term = mode.window ? window_products(step, b, o) : products(instruction, step, b, o);
+          if (mode.one_sample && b != mode.sample) term = 0;
           if (step.overwrites || (mode.residual && step.starts_run)) {
             sum = term;
           } else {

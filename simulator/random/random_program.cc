@@ -318,7 +318,9 @@ class Generator {
              .scale_by_outer = dice_.one_in(3),
              .first_scale = word(0, kScaleElements - 1),
              .offset = dice_.one_in(4) ? word(INT16_MIN, INT16_MAX) : word(-128, 127),
-             .residual_factor = word(0, UINT16_MAX)};
+             .residual_factor = word(0, UINT16_MAX),
+             .one_sample = on.gather_weights && dice_.one_in(5),
+             .sample = word(0, std::min(config_.batch(), 7))};
     tokens_.append({.opcode = Opcode::kSet, .setting = Setting::kMode, .values = mode_.to_values()}, {});
   }
 

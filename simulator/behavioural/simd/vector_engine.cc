@@ -1,5 +1,6 @@
 // The fast engine: it owns the buffers, plans each GEMM, and leaves the loops to a set of kernels.
 #include <algorithm>
+#include <utility>
 
 #include "simulator/behavioural/lanes.h"
 #include "simulator/behavioural/simd/kernels.h"
@@ -68,6 +69,8 @@ class VectorEngine : public Engine {
     const ArrayMode& mode = settings.mode;
     const Loops& loops = instruction.loops;
     const int64_t values = int64_t{config_.batch()} * config_.block_out();
+    void* const all_inputs = buffers_.inp;
+    if (mode.one_sample) keep_one_sample(loops, micro_ops, mode.sample);
     if (mode.residual) {
       old_.resize(config_.depth(Memory::kAcc) * values);
       for_each_run(loops, micro_ops, [&](int64_t row, int64_t /*outer*/, int64_t /*run*/) {
@@ -80,6 +83,7 @@ class VectorEngine : public Engine {
     } else {
       accumulate(instruction, micro_ops, mode);
     }
+    buffers_.inp = all_inputs;
     if (!mode.requantize) return;
     for_each_run(loops, micro_ops, [&](int64_t row, int64_t outer, int64_t run) {
       const int32_t* scale = settings.scales + mode.scale_element(outer, run) * 2 * config_.block_out();
@@ -103,6 +107,24 @@ class VectorEngine : public Engine {
       for (int64_t outer = 0; outer < loops.iter_out; ++outer)
         visit(micro_ops[index].dst + outer * loops.dst_out, outer, run);
       ++run;
+    }
+  }
+
+  // Points the kernels at a copy of the INP rows in reach, in which the other samples are zero.
+  void keep_one_sample(const Loops& loops, std::span<const MicroOp> micro_ops, int sample) {
+    const auto [least, most] = std::ranges::minmax(micro_ops, {}, &MicroOp::src);
+    const int64_t end =
+        most.src + (loops.iter_out - 1) * loops.src_out + (loops.iter_in - 1) * loops.src_in + 1;
+    const int64_t bytes = int64_t{config_.block_in()} * kernels_.operand_bytes;
+    one_sample_.resize(config_.depth(Memory::kInp) * config_.batch() * bytes + kVectorBytes);
+    const auto* all = static_cast<const std::byte*>(std::exchange(buffers_.inp, one_sample_.data()));
+    kernels_.load(
+        buffers_,
+        {.memory = Memory::kInp, .sram_base = least.src, .x_size = end - least.src, .y_pad_after = 1},
+        nullptr, 0);
+    for (int64_t row = least.src; row < end && sample < config_.batch(); ++row) {
+      const int64_t at = (row * config_.batch() + sample) * bytes;
+      std::copy_n(all + at, bytes, &one_sample_[at]);
     }
   }
 
@@ -141,6 +163,7 @@ class VectorEngine : public Engine {
   Buffers buffers_{};
   std::vector<PanelRow> batch_rows_;
   Panel single_step_;
+  std::vector<std::byte> one_sample_;
   std::vector<int32_t> old_;  // ACC, as it was before the runs of a fused residual
 };
 
