@@ -110,8 +110,8 @@ TEST_F(Verification, RefusesASectionThatIsCutShortOrNewer) {
     EXPECT_THAT(error_of([&] { stored::Verifier(config_, std::span(section).first(size)); }),
                 HasSubstr("cut short"));
   }
-  section[0] = std::byte{3};
-  EXPECT_THAT(error_of([&] { stored::Verifier(config_, section); }), HasSubstr("version 3"));
+  section[0] = std::byte{99};
+  EXPECT_THAT(error_of([&] { stored::Verifier(config_, section); }), HasSubstr("version 99"));
 }
 
 TEST_F(Verification, RefusesAFlagThatIsNeitherSetNorClear) {

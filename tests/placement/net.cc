@@ -12,7 +12,7 @@ accel::Range integers_of(DType type) { return representable({1, -storage_offset(
 
 }  // namespace
 
-Tensor evaluate_node(const Graph& graph, const Node& node, const std::map<ValueId, Tensor>& values) {
+void evaluate_node(const Graph& graph, const Node& node, std::map<ValueId, Tensor>& values) {
   Graph single{.values = graph.values, .nodes = {node}, .outputs = node.outputs};
   std::vector<Tensor> inputs;
   for (const ValueId id : node.inputs) {
@@ -20,7 +20,8 @@ Tensor evaluate_node(const Graph& graph, const Node& node, const std::map<ValueI
     single.inputs.push_back(id);
     inputs.push_back(values.at(id));
   }
-  return ops::evaluate(single, inputs)[0];
+  const std::vector<Tensor> outputs = ops::evaluate(single, inputs);
+  for (size_t k = 0; k < outputs.size(); ++k) values[node.outputs[k]] = outputs[k];
 }
 
 std::vector<Tensor> Net::inputs() const {
@@ -44,8 +45,18 @@ ValueId Net::add(const std::string& op, std::vector<ValueId> inputs, Attributes 
   const ValueId id = Builder(graph_)
                          .named(op + std::to_string(++counts_[op]))
                          .add(op, std::move(inputs), std::move(attributes));
-  values_[id] = evaluate_node(graph_, graph_.nodes.back(), values_);
+  evaluate_node(graph_, graph_.nodes.back(), values_);
   return id;
+}
+
+std::vector<ValueId> Net::split(ValueId x, int64_t axis, const Ints& sizes) {
+  const Node node{.op = "Split",
+                  .name = "Split" + std::to_string(++counts_["Split"]),
+                  .inputs = {x, ints(sizes)},
+                  .attributes = {{"axis", axis}}};
+  std::vector<ValueId> pieces = Builder(graph_).add(node, static_cast<int>(sizes.size()));
+  evaluate_node(graph_, graph_.nodes.back(), values_);
+  return pieces;
 }
 
 ValueId Net::quantized(ValueId id, double coverage) {

@@ -43,6 +43,8 @@ class Net {
     return quantized(add(op, std::move(inputs), std::move(attributes)));
   }
 
+  std::vector<ValueId> split(ValueId x, int64_t axis, const Ints& sizes);
+
   // QuantizeLinear and DequantizeLinear, over this share of the value's range.
   ValueId quantized(ValueId id, double coverage = 1);
   ValueId quantized(ValueId id, double scale, int zero_point);
@@ -83,7 +85,7 @@ class Net {
   std::map<std::string, int> counts_;
 };
 
-// Runs one node with one output on the interpreter. `values` has its inputs that are no constants.
-Tensor evaluate_node(const Graph& graph, const Node& node, const std::map<ValueId, Tensor>& values);
+// Runs one node on the interpreter. `values` has its inputs that are no constants, and gets its outputs.
+void evaluate_node(const Graph& graph, const Node& node, std::map<ValueId, Tensor>& values);
 
 }  // namespace vtakit::placement

@@ -200,9 +200,9 @@ TEST(Operators, SayWhyTheyStayOnTheCpu) {
 TEST(Layout, FollowsTransposes) {
   const Layout nchw = channels_at({2, 3, 4, 5}, 1).layout;
   EXPECT_EQ(nchw.offset(((1 * 3 + 2) * 4 + 3) * 5 + 1), ((1 * 4 + 3) * 5 + 1) * 3 + 2);
-  EXPECT_EQ(nchw.transposed({2, 3, 4, 5}, {0, 2, 3, 1}), Layout({{120, 1}}));
-  EXPECT_EQ(nchw.transposed({2, 3, 20}, {0, 2, 1}), Layout({{120, 1}}));
-  EXPECT_EQ(nchw.transposed({2, 20, 3}, {0, 2, 1}), std::nullopt);
+  EXPECT_EQ(nchw.transposed({{2, 3, 4, 5}, {0, 2, 3, 1}}), Layout({{120, 1}}));
+  EXPECT_EQ(nchw.transposed({{2, 3, 20}, {0, 2, 1}}), Layout({{120, 1}}));
+  EXPECT_EQ(nchw.transposed({{2, 20, 3}, {0, 2, 1}}), std::nullopt);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 
 #include "compiler/passes/passes.h"
 #include "compiler/vta/stored/verifier.h"
@@ -111,12 +112,17 @@ std::vector<Tensor> execute(const Placement& placement, const Config& config,
     if (node.op == kLaunchOp) {
       launch(placement, config, node, values, after_launch);
     } else {
-      values[node.outputs[0]] = evaluate_node(graph, node, values);
+      evaluate_node(graph, node, values);
     }
   }
   std::vector<Tensor> outputs;
   for (const ValueId id : graph.outputs) outputs.push_back(values.at(id));
   return outputs;
+}
+
+uint64_t from_environment(const char* name, uint64_t fallback) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? std::stoull(text) : fallback;
 }
 
 Outcome run(const Net& net, const Config& config, const Options& options) {
@@ -129,7 +135,8 @@ Outcome run(const Net& net, const Config& config, const Options& options) {
   Values values = bind_inputs(graph, net.inputs());
   for (const Node& node : graph.nodes) {
     const ValueId id = node.outputs[0];
-    const Tensor expected = values[id] = evaluate_node(graph, node, values);
+    evaluate_node(graph, node, values);
+    const Tensor expected = values.at(id);
     for (size_t k = 0; k < graph.outputs.size(); ++k) {
       if (graph.outputs[k] != id) continue;
       outcome.steps_apart[k] = largest_difference(outcome.outputs[k], expected) / net.step(id);

@@ -36,6 +36,8 @@ std::vector<Tensor> execute(const Placement& placement, const Config& config,
 
 Outcome run(const Net& net, const Config& config = extended_config(), const Options& options = {});
 
+uint64_t from_environment(const char* name, uint64_t fallback);
+
 // A difference of n steps between rounded values, with room for the float32 that they are given in.
 inline double steps(int count) { return count + 0.01; }
 

@@ -1,7 +1,6 @@
 // Random graphs on random configs agree with the interpreter. VTAKIT_PLACEMENT_CASES sets how many are tried,
 // and VTAKIT_PLACEMENT_SEED the first one's seed.
 #include <cmath>
-#include <cstdlib>
 
 #include "outcome.h"
 #include "simulator/random/random_program.h"
@@ -196,11 +195,6 @@ class RandomNet {
   std::vector<double> bounds_;
   std::vector<int> roundings_;
 };
-
-uint64_t from_environment(const char* name, uint64_t fallback) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::stoull(text) : fallback;
-}
 
 void check_random_graphs(bool mixes_widths) {
   const uint64_t first = from_environment("VTAKIT_PLACEMENT_SEED", 0);

@@ -28,7 +28,14 @@ constexpr Capability kCapabilities[] = {
     {"GlobalMaxPool", Form::kGlobalPool, &kOverPixels, kSelected},
     {"ReduceMean", Form::kGlobalPool, &kOverPixels},
     {"ReduceMax", Form::kGlobalPool, &kOverPixels, kSelected},
-    {"Concat", Form::kConcat, &kAlongChannels, kWhole},
+    {"Concat", Form::kConcat, &kAnyAxis, kWhole},
+    {"Slice", Form::kPick, &kConstantPositions, kSelected},
+    {"Split", Form::kPick, &kConstantPositions, kSelected},
+    {"Gather", Form::kPick, &kConstantPositions, kSelected},
+    {"Expand", Form::kPick, &kConstantPositions, kSelected},
+    {"Tile", Form::kPick, &kConstantPositions, kSelected},
+    {"DepthToSpace", Form::kRearrangement, &kAlways, kSelected},
+    {"SpaceToDepth", Form::kRearrangement, &kAlways, kSelected},
     {"Resize", Form::kResize, &kRepeatedPixels, kSelected},
     {"Pad", Form::kPad, &kConstantBorder, kSelected},
     {"Relu", Form::kClamp, &kBounds, kWhole},
@@ -97,6 +104,11 @@ const Capability* find_capability(std::string_view op) {
   return found == std::end(kCapabilities) ? nullptr : found;
 }
 
+bool has_form(const Node& node, Form form) {
+  const Capability* capability = find_capability(node.op);
+  return capability != nullptr && capability->form == form;
+}
+
 std::optional<Reason> why_not(const Capability& capability, const Constants& constants, const Node& node) {
   const auto check = capability.conditions->check;
   return check != nullptr ? accel::refusal_of([&] { check(constants, node); }) : std::nullopt;
@@ -115,7 +127,9 @@ bool is_element_wise(const Node& node) {
   return capability != nullptr ? std::ranges::count(kForms, capability->form) > 0 : is_conversion(node);
 }
 
-bool is_rearrangement(const Node& node) { return node.op == "Transpose" || ops::is_view(node); }
+bool is_rearrangement(const Node& node) {
+  return node.op == "Transpose" || ops::is_view(node) || has_form(node, Form::kRearrangement);
+}
 
 std::string capabilities_as_markdown() {
   std::string text = "| Operator | Conditions |\n|---|---|\n";

@@ -20,6 +20,8 @@ enum class Form : uint8_t {
   kPool,
   kGlobalPool,
   kConcat,
+  kPick,           // these two take no layer of their own
+  kRearrangement,  //
   kResize,
   kPad,
   kClamp,
@@ -52,6 +54,9 @@ std::span<const Capability> all_capabilities();
 
 // Null if the accelerator has nothing for the operator.
 const Capability* find_capability(std::string_view op);
+
+// Whether the operator has this form, be its conditions met or not.
+bool has_form(const Node& node, Form form);
 
 // Why the node fails its capability's conditions, if it does. Its sizes must be fixed.
 std::optional<Reason> why_not(const Capability& capability, const Constants& constants, const Node& node);

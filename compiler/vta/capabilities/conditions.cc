@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/vta/capabilities/movement.h"
+
 namespace vtakit::placement {
 namespace {
 
@@ -128,7 +130,9 @@ const Conditions kPooling{"One or two spatial axes; no indices", check_pool};
 const Conditions kOverPixels{
     "Over height and width, or over a sequence",
     [](const Constants& all, const Node& node) { channel_axis_of_reduction(all, node); }};
-const Conditions kAlongChannels{"Along the channels"};
+const Conditions kAnyAxis{"Along the channels, or along tokens or pixels; also with constants"};
+const Conditions kConstantPositions{"Constant positions, with any steps and in any order",
+                                    [](const Constants& all, const Node& node) { picks_of(all, node, 0); }};
 const Conditions kRepeatedPixels{"`nearest`, by whole factors, in modes that repeat each pixel equally often",
                                  check_resize};
 const Conditions kConstantBorder{"Height and width, with zero; for integers, with any constant", check_pad};

@@ -13,7 +13,7 @@ namespace {
 class TileEncoder {
  public:
   // Without addresses the stream is good for timing only: stored weights are not packed.
-  TileEncoder(const TileProgram& program, const ArenaAddresses* addresses, StreamBuilder& stream)
+  TileEncoder(const TileProgram& program, const Addresses* addresses, StreamBuilder& stream)
       : program_(program),
         addresses_(addresses),
         stream_(stream),
@@ -37,22 +37,29 @@ class TileEncoder {
 
   const Tile& tile(TileId id) const { return program_.tiles[id]; }
 
-  // In elements of `memory`. For timing, activations need only lie apart.
-  int64_t address_of(ActivationId id, Memory memory) const {
-    return (addresses_ != nullptr ? addresses_->at(id) : int64_t{id} << 32) / config_.element_bytes(memory);
+  // For timing, activations need only lie apart.
+  TensorAddress address_of(ActivationId id, const Activation& shape) const {
+    return addresses_ != nullptr ? addresses_->of(id, shape)
+                                 : dense_address(config_, shape, Origin::kArena, int64_t{id} << 32);
   }
 
-  // Some of a slice's pixels, in elements of `memory`, each of which holds `block` channels.
-  Box box_of(const TensorSlice& slice, const Rectangle& part, Memory memory, int64_t block) const {
-    const int64_t pixel_pitch = packed_channels(config_, slice.shape.channels) / block;
-    const int64_t row_pitch = slice.shape.size.x * pixel_pitch;
-    const int64_t image = slice.plane * slice.shape.images + slice.image;
-    const int64_t row = image * slice.shape.size.y + slice.rows.at(part.rows.begin);
-    return {.first = address_of(slice.id, memory) + row * row_pitch +
-                     slice.columns.at(part.columns.begin) * pixel_pitch + slice.blocks.begin,
+  // Some of a slice's pixels, in elements of `memory`.
+  Box box_of(const TensorSlice& slice, const Rectangle& part, Memory memory) const {
+    const TensorAddress address = address_of(slice.id, slice.shape);
+    const int64_t element_bytes = config_.element_bytes(memory);
+    const int64_t first = address.at(slice.plane, slice.image, slice.rows.at(part.rows.begin),
+                                     slice.columns.at(part.columns.begin));
+    return {.first = first / element_bytes + slice.blocks.begin,
             .run = slice.blocks.size(),
-            .inner = {part.columns.size(), slice.columns.step * pixel_pitch},
-            .outer = {part.rows.size(), slice.rows.step * row_pitch}};
+            .inner = {part.columns.size(), slice.columns.step * address.column_pitch / element_bytes},
+            .outer = {part.rows.size(), slice.rows.step * address.row_pitch / element_bytes}};
+  }
+
+  // Returns the number of elements.
+  int64_t load_pixels(Memory memory, int64_t sram_base, const TensorSlice& slice, const Rectangle& part) {
+    const Box box = box_of(slice, part, memory);
+    stream_.load(memory, sram_base, address_of(slice.id, slice.shape).origin, box);
+    return box.elements();
   }
 
   // What lies between the pieces of the tensor is padding.
@@ -63,10 +70,8 @@ class TileEncoder {
     int64_t filled = inputs.base;
     for (const Span piece : rows.pieces(columns.size() == inputs.pixels.x ? inputs.pixels.y : 1)) {
       const Rectangle part{piece, columns};
-      const Box box = box_of(load.from, part, Memory::kInp, config_.block_in());
       stream_.fill_inputs({filled, inputs.at(part)}, load.pad_value);
-      stream_.load(Memory::kInp, inputs.at(part), Origin::kArena, box);
-      filled = inputs.at(part) + box.elements();
+      filled = inputs.at(part) + load_pixels(Memory::kInp, inputs.at(part), load.from, part);
     }
     stream_.fill_inputs({filled, inputs.end()}, load.pad_value);
   }
@@ -89,10 +94,10 @@ class TileEncoder {
     const WeightChunk::Bounds& bounds = chunk.bounds();
     const int64_t pitch = ceil_div(term.input_channels, config_.block_in());
     const int64_t row = image * ceil_div(term.outputs.end, config_.block_out()) + bounds.output_blocks.begin;
-    return {
-        .first = address_of(*term.runtime_weights, Memory::kWgt) + row * pitch + bounds.input_blocks.begin,
-        .run = bounds.input_blocks.size(),
-        .inner = {bounds.output_blocks.size(), pitch}};
+    const int64_t first = address_of(*term.runtime_weights, {}).first / config_.element_bytes(Memory::kWgt);
+    return {.first = first + row * pitch + bounds.input_blocks.begin,
+            .run = bounds.input_blocks.size(),
+            .inner = {bounds.output_blocks.size(), pitch}};
   }
 
   // In elements of the chunk's memory. A chunk joins the image when it is first loaded.
@@ -112,12 +117,7 @@ class TileEncoder {
   void encode(const LoadParameters& load) {
     const Tile& parameters = tile(load.tile);
     int64_t base = parameters.base;
-    if (load.corrections) {
-      const Box box =
-          box_of(*load.corrections, parameters.whole(), Memory::kAcc, config_.element_bytes(Memory::kAcc));
-      stream_.load(Memory::kAcc, base, Origin::kArena, box);
-      base += box.elements();
-    }
+    if (load.corrections) base += load_pixels(Memory::kAcc, base, *load.corrections, parameters.whole());
     stream_.load_constant(Memory::kAcc, base, std::as_bytes(std::span(program_.constants[load.constants])));
   }
 
@@ -213,12 +213,11 @@ class TileEncoder {
 
   void encode(const Store& store) {
     const Tile& sums = tile(store.sums);
-    last_store_ = stream_.store(store.byte, sums.base,
-                                box_of(store.to, sums.whole(), Memory::kOut, config_.block_out()));
+    last_store_ = stream_.store(store.byte, sums.base, box_of(store.to, sums.whole(), Memory::kOut));
   }
 
   const TileProgram& program_;
-  const ArenaAddresses* addresses_;
+  const Addresses* addresses_;
   StreamBuilder& stream_;
   const Config& config_;
   std::vector<std::optional<int64_t>> packed_weights_;  // by chunk
@@ -228,7 +227,7 @@ class TileEncoder {
 
 }  // namespace
 
-int64_t encode_tiles(const TileProgram& program, const ArenaAddresses& addresses, StreamBuilder& stream) {
+int64_t encode_tiles(const TileProgram& program, const Addresses& addresses, StreamBuilder& stream) {
   return TileEncoder(program, &addresses, stream).run();
 }
 

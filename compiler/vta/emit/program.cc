@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "compiler/vta/emit/encoder.h"
+#include "compiler/vta/ir/parts.h"
 #include "compiler/vta/schedule/cost.h"
 #include "compiler/vta/schedule/search.h"
 #include "compiler/vta/schedule/tile_verifier.h"
@@ -112,8 +113,22 @@ class ProgramBuilder {
     return plane_count(activation.type) * activation.pixels() * packed_channels(config_, activation.channels);
   }
 
-  // Launches share the arena, as nothing outlives one.
-  ArenaAddresses plan_addresses(const Segment& segment) {
+  // Every sample of the batch gets a copy.
+  int64_t add_constant(ActivationId id) {
+    const std::vector<int8_t> sample =
+        packed_bytes(config_, network_.activations[id], network_.constants.at(id));
+    std::vector<int8_t> bytes;
+    for (const Span row :
+         Span{0, std::ssize(sample)}.pieces(bytes_between_samples(config_, config_.block_in()))) {
+      for (int copy = 0; copy < config_.batch(); ++copy)
+        bytes.insert(bytes.end(), sample.begin() + row.begin, sample.begin() + row.end);
+    }
+    return image_.add(std::as_bytes(std::span(bytes)), alignment_);
+  }
+
+  // Launches share the arena, as nothing outlives one. A whole lives as long as any of its parts.
+  Addresses plan_addresses(const Segment& segment) {
+    Addresses addresses(config_, network_.activations);
     std::map<ActivationId, ArenaBlock> lifetimes;
     const auto use = [&](ActivationId id, int64_t step) {
       lifetimes.try_emplace(id, ArenaBlock{sample_bytes(id) * config_.batch(), step}).first->second.last_use =
@@ -123,11 +138,16 @@ class ProgramBuilder {
     for (const ActivationId id : segment.inputs) use(id, step);
     for (const Layer& layer : segment.layers) {
       for (const ActivationId id : activations_read(layer)) {
-        require(lifetimes.contains(id), "layer {} reads activation {}, which its launch does not have",
+        const ActivationId whole = whole_of(network_.activations, id);
+        if (network_.constants.contains(whole)) {
+          addresses.place(whole, Origin::kImage, add_constant(whole));
+          continue;
+        }
+        require(lifetimes.contains(whole), "layer {} reads activation {}, which its launch does not have",
                 layer.name, id);
-        use(id, step);
+        use(whole, step);
       }
-      use(layer.output, step++);
+      use(whole_of(network_.activations, layer.output), step++);
     }
     for (const ActivationId id : segment.outputs) use(id, step);
 
@@ -136,8 +156,8 @@ class ProgramBuilder {
     const ArenaPlan plan = plan_arena(blocks, alignment_);
     arena_bytes_ = std::max(arena_bytes_, plan.total_bytes);
     check_window(arena_bytes_);
-    ArenaAddresses addresses;
-    for (const auto& [id, block] : lifetimes) addresses.emplace(id, plan.offsets[addresses.size()]);
+    auto offset = plan.offsets.begin();
+    for (const auto& [id, block] : lifetimes) addresses.place(id, Origin::kArena, *offset++);
     return addresses;
   }
 
@@ -158,16 +178,25 @@ class ProgramBuilder {
     return layers;
   }
 
+  bool writes_beside_what_it_reads(const Layer& layer) const {
+    return std::ranges::any_of(activations_read(layer), [&](ActivationId id) {
+      return whole_of(network_.activations, id) == whole_of(network_.activations, layer.output);
+    });
+  }
+
   Stream emit_segment(const Segment& segment) {
-    const ArenaAddresses addresses = plan_addresses(segment);
+    const Addresses addresses = plan_addresses(segment);
     const auto tensor = [&](ActivationId id, int64_t block) {
-      return DeviceTensor{addresses.at(id), sample_bytes(id) / block, block};
+      const ActivationId whole = whole_of(network_.activations, id);
+      const int64_t row_bytes = bytes_between_samples(config_, block);
+      return DeviceTensor{addresses.of(whole).first, sample_bytes(whole) / row_bytes, row_bytes};
     };
     Launch& launch = program_.launches.emplace_back();
     for (const ActivationId id : segment.inputs) launch.inputs.push_back(tensor(id, config_.block_in()));
     for (const ActivationId id : segment.outputs) launch.outputs.push_back(tensor(id, config_.block_out()));
     const std::vector<ScheduledLayer> scheduled = schedule_layers(segment);
     StreamBuilder stream(config_, image_);
+    if (needs_interleave(config_)) stream.turn_interleave_on();
     BufferCursors cursors;
     for (size_t index = 0; index < scheduled.size(); ++index) {
       const Layer& layer = segment.layers[index];
@@ -179,6 +208,7 @@ class ProgramBuilder {
         const TileProgram tiles = tile_layer(workload, schedule, cursors);
         verify(config_, tiles);
         if (observe_) observe_(program_.choices.back(), tiles);
+        stream.ignore_further_stores(writes_beside_what_it_reads(layer));
         launch.layers.push_back({.name = layer.name,
                                  .strategy = strategy,
                                  .last_store = encode_tiles(tiles, addresses, stream),

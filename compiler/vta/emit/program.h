@@ -29,7 +29,8 @@ struct CompiledLayer {
   std::string name;
   std::string strategy;
   int64_t cycles = 0;  // the timing model's; a launch's layers add up to the launch
-  // Once this STORE has run, and until the next one does, `output` holds the layer's whole result.
+  // Once this STORE has run, and until the next one does, `output` holds the layer's result, or is
+  // the whole of which that is a part.
   int64_t last_store = 0;
   DeviceTensor output;
 };

@@ -119,6 +119,11 @@ void StreamBuilder::set_clamp(Span range) {
   append({.opcode = Opcode::kSet, .setting = Setting::kClamp, .values = {range.begin, range.end - 1}}, {});
 }
 
+void StreamBuilder::turn_interleave_on() {
+  for (const Setting setting : {Setting::kInterleaveInp, Setting::kInterleaveOut})
+    append({.opcode = Opcode::kSet, .setting = setting, .values = {1}}, {});
+}
+
 void StreamBuilder::end_micro_op_page() {
   if (page_.empty()) return;
   const int64_t count = std::ssize(page_);

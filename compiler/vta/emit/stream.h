@@ -59,6 +59,9 @@ class StreamBuilder {
   // A GEMM or ALU instruction, whose micro-op range is set here.
   void run(Instruction instruction, const std::vector<MicroOp>& micro_ops);
   void set_clamp(Span range);
+  void turn_interleave_on();
+  // See TokenScheduler.
+  void ignore_further_stores(bool on) { tokens_.ignore_further_stores(on); }
 
   // Micro-ops are loaded a page at a time, ahead of their first use. This ends the page before it is full.
   void end_micro_op_page();

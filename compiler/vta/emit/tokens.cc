@@ -17,7 +17,9 @@ int64_t TokenScheduler::append(Instruction instruction, std::initializer_list<Ac
   PerUnit needs;
   for (const Access& access : accesses) {
     for (auto [interval, end] = intervals(access, unit); interval != end; ++interval) {
-      const PerUnit& earlier = access.writes ? interval->second.users : interval->second.writer;
+      PerUnit earlier = access.writes ? interval->second.users : interval->second.writer;
+      if (access.space == Space::kDram)
+        earlier[Unit::kStore] = std::min(earlier[Unit::kStore], last_awaited_store_);
       for (const Unit other : kUnits) needs[other] = std::max(needs[other], earlier[other]);
     }
   }
@@ -34,6 +36,11 @@ int64_t TokenScheduler::append(Instruction instruction, std::initializer_list<Ac
     for (; interval != end; ++interval) interval->second.users[unit] = index;
   }
   return index;
+}
+
+void TokenScheduler::ignore_further_stores(bool on) {
+  const std::vector<int64_t>& stores = indices_[static_cast<int>(Unit::kStore)];
+  last_awaited_store_ = !on ? INT64_MAX : stores.empty() ? kNone : stores.back();
 }
 
 std::vector<Instruction> TokenScheduler::finish() && {

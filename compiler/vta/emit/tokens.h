@@ -28,6 +28,10 @@ class TokenScheduler {
   // Returns the instruction's index. Instructions that only move tokens may have been put in ahead of it.
   int64_t append(Instruction instruction, std::initializer_list<Access> accesses);
 
+  // While this is on, reads of DRAM do not wait for the STOREs that follow the call. It is for interleaved
+  // parts, whose ranges overlap though their bytes do not.
+  void ignore_further_stores(bool on);
+
   // Ends the program with a FINISH that waits for the last STORE.
   std::vector<Instruction> finish() &&;
 
@@ -67,6 +71,7 @@ class TokenScheduler {
   Queue& queue(Unit from, Unit to) { return queues_[static_cast<int>(from)][static_cast<int>(to)]; }
 
   int64_t queue_depth_;
+  int64_t last_awaited_store_ = INT64_MAX;
   std::vector<Instruction> program_;
   std::array<std::vector<int64_t>, kUnitCount> indices_;
   std::array<AccessLog, 4> logs_;

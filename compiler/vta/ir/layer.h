@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -85,7 +86,8 @@ int activation_bits(const std::vector<Activation>& activations, const Layer& lay
 std::vector<ActivationId> activations_read(const Layer& layer);
 
 // Layers that run in one launch, in order. The host writes `inputs` before it and reads `outputs` after it.
-// Nothing else stays on the device from one launch to the next.
+// Both are wholes. Nothing else stays on the device from one launch to the next. A whole may have several
+// writers, each of a part.
 struct Segment {
   std::vector<Layer> layers;
   std::vector<ActivationId> inputs;
@@ -95,6 +97,8 @@ struct Segment {
 struct Network {
   std::vector<Activation> activations;
   std::vector<Segment> segments;
+  // The wholes that are known when compiling, as [pixel][channel]. Any launch may read them.
+  std::map<ActivationId, std::vector<int32_t>> constants;
 };
 
 }  // namespace vtakit::accel

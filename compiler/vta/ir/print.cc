@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 namespace vtakit::accel {
 namespace {
 
@@ -39,8 +41,33 @@ std::string declaration(const Network& network, ActivationId id) {
   return fmt::format("%{}: {}[{}x{}x{}]", id, to_string(it.type), it.images, pair_text(it.size), it.channels);
 }
 
+std::string offset_text(Offset offset) { return fmt::format("({}, {})", offset.pixels, offset.channels); }
+
+// It has a step for each axis that is longer than one.
+std::string part_text(const Activation& it) {
+  const Part& part = it.part.value();
+  std::string text = fmt::format("part of %{} from {}", part.whole, offset_text(part.first));
+  if (it.images > 1) text += ", image step " + offset_text(part.image);
+  if (it.size.y > 1) text += ", row step " + offset_text(part.row);
+  if (it.size.x > 1) text += ", column step " + offset_text(part.column);
+  return text;
+}
+
+// Declares what neither the host nor a layer writes under its own number, ahead of its first use.
+std::string introduction(const Network& network, ActivationId id, std::set<ActivationId>& known) {
+  if (!known.insert(id).second) return "";
+  const Activation& it = network.activations.at(id);
+  const std::string text = it.part ? introduction(network, it.part->whole, known) : "";
+  return fmt::format("{}  {} = {}\n", text, declaration(network, id),
+                     it.part                          ? part_text(it)
+                     : network.constants.contains(id) ? "constant"
+                                                      : "written in parts");
+}
+
 std::string layer_text(const Network& network, const Layer& layer) {
   std::string text = fmt::format("  {} = layer {}\n", declaration(network, layer.output), layer.name);
+  const Activation& output = network.activations[layer.output];
+  if (output.part) text += fmt::format("    write {}\n", part_text(output));
   for (const Operand& input : layer.inputs) text += fmt::format("    read {}\n", to_string(input));
   text += fmt::format("    {}\n", std::visit([](const auto& core) { return core_text(core); }, layer.core));
   for (const Stage& stage : layer.stages) {
@@ -58,7 +85,14 @@ std::string to_string(const Network& network) {
     text += fmt::format("launch {}\n", index);
     for (const ActivationId id : segment.inputs)
       text += fmt::format("  {} = input\n", declaration(network, id));
-    for (const Layer& layer : segment.layers) text += layer_text(network, layer);
+    std::set<ActivationId> known(segment.inputs.begin(), segment.inputs.end());
+    for (const Layer& layer : segment.layers) {
+      for (const ActivationId id : activations_read(layer)) text += introduction(network, id, known);
+      known.insert(layer.output);
+      if (const auto& part = network.activations.at(layer.output).part)
+        text += introduction(network, part->whole, known);
+      text += layer_text(network, layer);
+    }
     for (const ActivationId id : segment.outputs) text += fmt::format("  output %{}\n", id);
   }
   return text;

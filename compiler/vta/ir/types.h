@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 
 namespace vtakit::accel {
@@ -72,19 +73,44 @@ struct Extent {
   auto operator<=>(const Extent&) const = default;
 };
 
+// An index into Network::activations.
+using ActivationId = int;
+
+// A position in an activation, or a step through it. Pixels count on through the rows and images.
+struct Offset {
+  int64_t pixels = 0;
+  int64_t channels = 0;
+
+  Offset operator+(Offset other) const { return {pixels + other.pixels, channels + other.channels}; }
+  Offset operator-(Offset other) const { return {pixels - other.pixels, channels - other.channels}; }
+  Offset operator*(int64_t times) const { return {pixels * times, channels * times}; }
+  auto operator<=>(const Offset&) const = default;
+};
+
+// Where an activation lies inside another, which is no part itself. Its channels are consecutive there, and
+// its steps are not negative. Three heads of 64 channels, as images, have the image step {0, 64}.
+struct Part {
+  ActivationId whole = 0;
+  Offset first;
+  Offset image;
+  Offset row;
+  Offset column;
+
+  Offset at(int64_t i, int64_t y, int64_t x) const { return first + image * i + row * y + column * x; }
+  bool operator==(const Part&) const = default;
+};
+
 // A device tensor of one sample, as [images][height][width][channels]. A matrix is 1 x rows x 1 x columns.
 struct Activation {
   int64_t images = 1;
   Extent size;
   int64_t channels = 1;
   IntType type = kInt8;
+  std::optional<Part> part;  // see parts.h
 
   int64_t pixels() const { return images * size.area(); }
   bool operator==(const Activation&) const = default;
 };
-
-// An index into Network::activations.
-using ActivationId = int;
 
 // An activation, read as real numbers.
 struct Operand {

@@ -1,7 +1,7 @@
 #include "compiler/vta/ir/verify.h"
 
 #include <cmath>
-#include <set>
+#include <map>
 
 #include "support/error.h"
 
@@ -133,17 +133,73 @@ class LayerVerifier {
   std::optional<IntType> type_;  // of the value between two stages; none if it is real
 };
 
-void verify_segment(const std::vector<Activation>& activations, const Segment& segment) {
-  std::set<ActivationId> present;
+// As a real, since a damaged file's sizes could overflow.
+double elements_of(const Activation& it) {
+  return static_cast<double>(it.images) * it.size.y * it.size.x * it.channels;
+}
+
+const Activation& verified_shape(const std::vector<Activation>& activations, ActivationId id) {
+  require(id >= 0 && id < std::ssize(activations), "there is no activation %{}", id);
+  const Activation& it = activations[id];
+  verify_type(it.type);
+  require(std::min({it.images, it.size.y, it.size.x, it.channels}) > 0, "%{} has no elements", id);
+  return it;
+}
+
+// Whether a part's corners are within `limit`, counted in pixels or in channels.
+bool stays_within(const Activation& it, int64_t Offset::* unit, double limit) {
+  const Part& part = it.part.value();
+  auto least = static_cast<double>(part.first.*unit);
+  double most = least;
+  for (const auto& [step, count] :
+       {std::pair{part.image, it.images}, {part.row, it.size.y}, {part.column, it.size.x}}) {
+    (step.*unit < 0 ? least : most) += static_cast<double>(step.*unit) * static_cast<double>(count - 1);
+  }
+  return least >= 0 && most <= limit;
+}
+
+// Returns its whole.
+ActivationId verify_activation(const std::vector<Activation>& activations, ActivationId id) {
+  const Activation& it = verified_shape(activations, id);
+  if (!it.part) return id;
+  const Part& part = *it.part;
+  const Activation& whole = verified_shape(activations, part.whole);
+  require(!whole.part && whole.type == it.type, "%{} is a part of a part, or of another type", id);
+  require(
+      std::min({part.image, part.row, part.column}) >= Offset{} &&
+          stays_within(it, &Offset::pixels, elements_of(whole) / static_cast<double>(whole.channels) - 1) &&
+          stays_within(it, &Offset::channels, static_cast<double>(whole.channels - it.channels)),
+      "%{} reaches outside %{}, or steps backwards", id, part.whole);
+  return part.whole;
+}
+
+void verify_constant(const Network& network, ActivationId id, const std::vector<int32_t>& values) {
+  const Activation& it = verified_shape(network.activations, id);
+  const auto fits = [&](int32_t value) { return value >= it.type.min() && value <= it.type.max(); };
+  require(
+      !it.part && static_cast<double>(values.size()) == elements_of(it) && std::ranges::all_of(values, fits),
+      "the values of the constant %{} do not suit its shape or type", id);
+}
+
+// Writers of parts are held to the number of their whole's elements. That they do not overlap shows in
+// values.
+void verify_segment(const Network& network, const Segment& segment) {
+  const std::vector<Activation>& activations = network.activations;
+  std::map<ActivationId, double> missing;  // by whole, the elements that are not yet written
+  for (const auto& [id, values] : network.constants) missing[id] = 0;
   const auto write = [&](ActivationId id) {
-    require(id >= 0 && id < std::ssize(activations), "there is no activation %{}", id);
-    require(present.insert(id).second, "%{} is written twice", id);
-    const Activation& it = activations[id];
-    verify_type(it.type);
-    require(std::min({it.images, it.size.y, it.size.x, it.channels}) > 0, "%{} has no elements", id);
+    const ActivationId whole = verify_activation(activations, id);
+    double& rest = missing.try_emplace(whole, elements_of(activations[whole])).first->second;
+    rest -= elements_of(activations[id]);
+    require(rest >= 0, "%{} is written twice", whole);
   };
   const auto read = [&](ActivationId id) {
-    require(present.contains(id), "%{} is read before it is written", id);
+    const auto whole = missing.find(verify_activation(activations, id));
+    require(whole != missing.end() && (whole->first != id || whole->second == 0),
+            "%{} is read before it is written", id);
+  };
+  const auto require_whole = [&](ActivationId id) {
+    require(!activations[id].part, "the host is given %{}, which is only a part", id);
   };
 
   for (const ActivationId id : segment.inputs) write(id);
@@ -155,12 +211,16 @@ void verify_segment(const std::vector<Activation>& activations, const Segment& s
     });
   }
   for (const ActivationId id : segment.outputs) read(id);
+  for (const auto& [id, elements] : missing) require(elements == 0, "some of %{} is never written", id);
+  std::ranges::for_each(segment.inputs, require_whole);
+  std::ranges::for_each(segment.outputs, require_whole);
 }
 
 }  // namespace
 
 void verify(const Network& network) {
-  for (const Segment& segment : network.segments) verify_segment(network.activations, segment);
+  for (const auto& [id, values] : network.constants) verify_constant(network, id, values);
+  for (const Segment& segment : network.segments) verify_segment(network, segment);
 }
 
 }  // namespace vtakit::accel

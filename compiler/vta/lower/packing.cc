@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/vta/ir/planes.h"
 #include "support/integers.h"
 
 namespace vtakit::accel {
@@ -81,12 +82,35 @@ Conv fold_weights(const Conv& conv, int64_t channels, const Fold& y, const Fold&
 
 }  // namespace
 
+int64_t channel_block(const Config& config) { return std::max(config.block_in(), config.block_out()); }
+
 int64_t packed_channels(const Config& config, int64_t channels) {
-  return round_up(channels, std::max(config.block_in(), config.block_out()));
+  return round_up(channels, channel_block(config));
+}
+
+std::vector<int8_t> packed_bytes(const Config& config, const Activation& shape,
+                                 std::span<const int32_t> values) {
+  const int64_t pixel_bytes = packed_channels(config, shape.channels);
+  std::vector<int8_t> bytes(plane_count(shape.type) * shape.pixels() * pixel_bytes);
+  for (int plane = 0; plane < plane_count(shape.type); ++plane) {
+    for (int64_t i = 0; i < std::ssize(values); ++i) {
+      bytes[(plane * shape.pixels() + i / shape.channels) * pixel_bytes + i % shape.channels] =
+          static_cast<int8_t>(byte_in_plane(values[i], shape.type, plane));
+    }
+  }
+  return bytes;
+}
+
+bool needs_interleave(const Config& config) {
+  return config.extensions.interleave && config.batch() > 1 && config.block_in() != config.block_out();
+}
+
+int64_t bytes_between_samples(const Config& config, int64_t block) {
+  return needs_interleave(config) ? std::min(config.block_in(), config.block_out()) : block;
 }
 
 bool layers_can_share_a_launch(const Config& config) {
-  return config.batch() == 1 || config.block_in() == config.block_out();
+  return config.batch() == 1 || config.block_in() == config.block_out() || config.extensions.interleave;
 }
 
 std::optional<PatchPacking> fold_patches(const Config& config, const Activation& input, const Conv& conv,

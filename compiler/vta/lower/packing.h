@@ -2,18 +2,32 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "compiler/vta/ir/layer.h"
 #include "hardware/config/config.h"
 
 namespace vtakit::accel {
 
+// The larger of the two blocks. Pixels are filled up to it, and parts start on it.
+int64_t channel_block(const Config& config);
+
 // A packed activation is [planes][images][height][width][packed_channels]. The added channels may hold
 // anything.
 int64_t packed_channels(const Config& config, int64_t channels);
 
-// False where outputs and inputs interleave their samples differently (batch above 1 with unequal blocks).
-// Each layer then needs a launch of its own, with the host repacking between.
+// One sample's packed bytes, from values as [pixel][channel].
+std::vector<int8_t> packed_bytes(const Config& config, const Activation& shape,
+                                 std::span<const int32_t> values);
+
+// Whether streams turn the interleave extension on, as they must for a batch above 1 with unequal blocks.
+bool needs_interleave(const Config& config);
+
+// How many bytes of one sample lie together in DRAM, for a tensor that is moved in blocks of this size.
+int64_t bytes_between_samples(const Config& config, int64_t block);
+
+// False where outputs and inputs interleave their samples differently. Each layer then needs a launch of its
+// own, with the host repacking between.
 bool layers_can_share_a_launch(const Config& config);
 
 // A convolution over few channels wastes most of each input block. If the host packs its input anyway, it can

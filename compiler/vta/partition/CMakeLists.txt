@@ -1,3 +1,4 @@
 vtakit_library(partition
+  PARTS moves rules
   PUBLIC vtakit::capabilities vtakit::module vtakit::vta_stored
   PRIVATE vtakit::ops vtakit::passes)

@@ -72,8 +72,8 @@ std::optional<accel::Layer> with_terms_swapped(const accel::Layer& layer, const 
 std::vector<int> count_readers(const Plan& plan) {
   std::vector<int> readers(plan.activations.size());
   for (const PlannedLayer& planned : plan.layers) {
-    for (const accel::ActivationId id : activations_read(planned.layer)) ++readers[id];
-    if (planned.read_by_host) ++readers[planned.layer.output];
+    for (const accel::ActivationId id : plan.wholes_read(planned.layer)) ++readers[id];
+    if (planned.read_by_host) ++readers[plan.whole_of(planned.layer.output)];
   }
   return readers;
 }
@@ -86,6 +86,7 @@ class Fuser {
 
   void run() {
     for (PlannedLayer& planned : plan_.layers) {
+      if (planned.is_copy) continue;
       const std::optional<accel::Layer> swapped = with_terms_swapped(planned.layer, plan_);
       std::vector<const accel::Layer*> forms{&planned.layer};
       if (swapped) forms.push_back(&*swapped);

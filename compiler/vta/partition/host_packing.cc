@@ -1,7 +1,6 @@
 #include "compiler/vta/partition/host_packing.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "compiler/vta/capabilities/constants.h"
 #include "support/integers.h"
@@ -118,20 +117,6 @@ class Steps {
   ValueId value_;
 };
 
-Shape digit_sizes(const Layout& layout) {
-  Shape sizes;
-  for (const Layout::Digit& digit : layout.digits()) sizes.push_back(digit.size);
-  return sizes;
-}
-
-// The layout's digits in the order of device memory.
-Ints memory_order(const Layout& layout) {
-  Ints order(layout.digits().size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, std::greater{}, [&](int64_t digit) { return layout.digits()[digit].stride; });
-  return order;
-}
-
 void finish(Steps& data, const Config& config, int64_t pixels, int64_t channels) {
   data.reshape({pixels, channels}).pad({pixels, accel::packed_channels(config, channels)});
 }
@@ -144,7 +129,7 @@ void arrange(Steps& data, const Config& config, const HostInput& input, HostInpu
 }
 
 void arrange(Steps& data, const Config& config, const HostInput& input, const HostInput::Patches& form) {
-  const auto [images, size, channels, type] = input.packing.activation;
+  const auto [images, size, channels, type, part] = input.packing.activation;
   const accel::Extent before{std::max<int64_t>(form.offset.y, 0), std::max<int64_t>(form.offset.x, 0)};
   const accel::Extent first{before.y - form.offset.y, before.x - form.offset.x};
   data.flip_sign()
@@ -159,7 +144,7 @@ void arrange(Steps& data, const Config& config, const HostInput& input, const Ho
 }
 
 void arrange(Steps& data, const Config& config, const HostInput& input, HostInput::Matrix /*form*/) {
-  const auto [images, size, rows, type] = input.packing.activation;
+  const auto [images, size, rows, type, part] = input.packing.activation;
   const int64_t block_in = config.block_in();
   const int64_t block_out = config.block_out();
   const int64_t column_blocks = ceil_div(size.y, block_out);
@@ -171,7 +156,7 @@ void arrange(Steps& data, const Config& config, const HostInput& input, HostInpu
 }
 
 void arrange(Steps& data, const Config& config, const HostInput& input, HostInput::Corrections form) {
-  const auto [images, size, rows, type] = input.packing.activation;
+  const auto [images, size, rows, type, part] = input.packing.activation;
   const int zero_point = form.right_zero_point + storage_offset(data.dtype());
   const int64_t entry_bytes = size_of(DType::kInt32);
   const int64_t bytes = accel::packed_channels(config, entry_bytes * round_up(size.y, config.block_out()));
@@ -190,7 +175,8 @@ ValueId pack(Builder& build, const Config& config, const HostInput& input) {
   Steps data(build, input.source);
   if (!is_device_integer(data.dtype())) data.convert("QuantizeLinear", input.quantization, input.type);
   if (data.dtype() == DType::kUint16) data.cast(DType::kInt32).plus(-kHalfRange).cast(DType::kInt16);
-  data.transpose(digit_sizes(input.packing.layout), memory_order(input.packing.layout));
+  const auto [sizes, order] = input.packing.layout.into_memory_order();
+  data.transpose(sizes, order);
   std::visit([&](const auto& form) { arrange(data, config, input, form); }, input.form);
   if (data.dtype() == DType::kInt16) data.split_planes();
   return data.value();
@@ -204,14 +190,12 @@ TensorType packed_type(const Config& config, const accel::Activation& activation
 
 ValueId unpack(Builder& build, ValueId packed, const Packing& packing, const TensorType& type,
                const accel::Quantization& quantization) {
-  const Ints order = memory_order(packing.layout);
-  Shape sizes;
-  for (const int64_t digit : order) sizes.push_back(packing.layout.digits()[digit].size);
+  const auto [sizes, order] = packing.layout.into_memory_order().inverse();
   Steps data(build, packed);
   const accel::IntType held = packing.activation.type;
   data.crop(1, packing.activation.channels);
   if (is_wide(held)) data.join_planes(is_16_bit(type.dtype) ? type.dtype : DType::kInt16);
-  data.flip_sign().transpose(sizes, inverse(order)).reshape(type.shape);
+  data.flip_sign().transpose(sizes, order).reshape(type.shape);
   if (!is_device_integer(type.dtype)) data.convert("DequantizeLinear", quantization, held);
   return data.value();
 }

@@ -40,9 +40,10 @@ class Rewriter {
         last_launch_to_read_(plan_.activations.size()) {
     build_.folding();
     for (const PlannedLayer& planned : plan_.layers) {
-      for (const accel::ActivationId id : activations_read(planned.layer)) {
+      for (const accel::ActivationId id : plan_.wholes_read(planned.layer)) {
         last_launch_to_read_[id] = std::max(last_launch_to_read_[id], planned.launch);
       }
+      last_writers_[plan_.whole_of(planned.layer.output)] = &planned;
       for (const int node : planned.nodes) {
         if (has_row(planned, node)) accelerated_names_.insert(old_nodes_[node].name);
       }
@@ -66,7 +67,7 @@ class Rewriter {
   ValueId current(ValueId id) const { return unpacked_.contains(id) ? unpacked_.at(id) : id; }
 
   bool has_row(const PlannedLayer& planned, int node) const {
-    return node == planned.nodes.front() || !is_conversion(old_nodes_[node]);
+    return !planned.is_copy && (node == planned.nodes.front() || !is_conversion(old_nodes_[node]));
   }
 
   void keep_cpu_nodes(int launches_before) {
@@ -116,6 +117,11 @@ class Rewriter {
   }
 
   void add_rows(const PlannedLayer& planned) {
+    if (planned.is_copy) {
+      Row& row = result_.rows.emplace_back(
+          Row{.name = planned.layer.name, .op = "Copy", .device = DeviceKind::kVta});
+      row.bits = activation_bits(plan_.activations, planned.layer);
+    }
     for (const int index : planned.nodes) {
       const Node& node = old_nodes_[index];
       const bool is_first = index == planned.nodes.front();
@@ -142,16 +148,20 @@ class Rewriter {
                 .attributes = {{"index", int64_t{index}}}};
     std::set<accel::ActivationId> present;
     for (const PlannedLayer* planned : layers) {
-      for (const accel::ActivationId id : activations_read(planned->layer)) {
-        if (!present.insert(id).second) continue;
-        segment.inputs.push_back(id);
-        launch.inputs.push_back(packed_for(planned->layer, id));
+      for (const accel::ActivationId id : plan_.wholes_read(planned->layer)) {
+        if (plan_.constants.contains(id)) {
+          result_.network.constants.try_emplace(id, plan_.constants.at(id));
+        } else if (present.insert(id).second) {
+          segment.inputs.push_back(id);
+          launch.inputs.push_back(packed_for(planned->layer, id));
+        }
       }
-      const accel::ActivationId id = planned->layer.output;
+      const accel::ActivationId id = plan_.whole_of(planned->layer.output);
       present.insert(id);
-      if (!planned->read_by_host && last_launch_to_read_[id] <= index) continue;
-      packed_[id] =
-          graph_.add_value(packed_type(config_, plan_.activations[id], graph_.type(planned->result).dtype));
+      if (last_writers_.at(id) != planned || (!planned->read_by_host && last_launch_to_read_[id] <= index))
+        continue;
+      const DType type = planned->read_by_host ? graph_.type(planned->result).dtype : DType::kInt8;
+      packed_[id] = graph_.add_value(packed_type(config_, plan_.activations[id], type));
       segment.outputs.push_back(id);
       launch.outputs.push_back(packed_[id]);
     }
@@ -166,9 +176,10 @@ class Rewriter {
 
   void unpack_result(const PlannedLayer& planned) {
     const accel::Layer& layer = planned.layer;
+    const accel::ActivationId whole = plan_.whole_of(layer.output);
     unpacked_[planned.result] =
         host_step(layer.name + "/unpack", "Unpack", "the host restores the model's layout", [&] {
-          return unpack(build_, packed_.at(layer.output), {plan_.activations[layer.output], planned.layout},
+          return unpack(build_, packed_.at(whole), {plan_.activations[whole], planned.layout},
                         build_.type(planned.result), last_rounding(layer).quantization);
         });
   }
@@ -179,6 +190,7 @@ class Rewriter {
   std::vector<Node> old_nodes_;
   Builder build_;
   std::vector<int> last_launch_to_read_;
+  std::map<accel::ActivationId, const PlannedLayer*> last_writers_;  // by whole
   std::set<std::string> accelerated_names_;
   std::map<accel::ActivationId, ValueId> packed_;
   std::map<ValueId, ValueId> unpacked_;

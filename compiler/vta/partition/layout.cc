@@ -1,5 +1,6 @@
 #include "compiler/vta/partition/layout.h"
 
+#include <algorithm>
 #include <ranges>
 
 namespace vtakit::placement {
@@ -43,19 +44,23 @@ std::optional<std::vector<Layout>> Layout::split(const Shape& shape) const {
   return axes;
 }
 
-std::optional<Layout> Layout::transposed(const Shape& shape, const Ints& permutation) const {
-  const auto axes = split(shape);
+std::optional<Layout> Layout::transposed(const Transposition& transposition) const {
+  const auto axes = split(transposition.sizes);
   if (!axes) return std::nullopt;
   std::vector<Digit> digits;
-  for (const int64_t axis : permutation) {
+  for (const int64_t axis : transposition.order) {
     digits.insert(digits.end(), (*axes)[axis].digits_.begin(), (*axes)[axis].digits_.end());
   }
   return Layout(digits);
 }
 
-Ints inverse(const Ints& permutation) {
-  Ints result(permutation.size());
-  for (int64_t axis = 0; axis < std::ssize(permutation); ++axis) result[permutation[axis]] = axis;
+Transposition Layout::into_memory_order() const {
+  Transposition result;
+  for (const Digit& digit : digits_) {
+    result.order.push_back(std::ssize(result.sizes));
+    result.sizes.push_back(digit.size);
+  }
+  std::ranges::sort(result.order, std::greater{}, [&](int64_t digit) { return digits_[digit].stride; });
   return result;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compiler/graph/attributes.h"
+#include "compiler/vta/capabilities/movement.h"
 #include "compiler/vta/ir/layer.h"
 
 namespace vtakit::placement {
@@ -30,16 +31,15 @@ class Layout {
 
   // A layout for each axis, or nothing if an axis ends inside a digit that it does not divide.
   std::optional<std::vector<Layout>> split(const Shape& shape) const;
-  std::optional<Layout> transposed(const Shape& shape, const Ints& permutation) const;
+  std::optional<Layout> transposed(const Transposition& transposition) const;
+  // What takes the elements from the order of their indices to that of their offsets.
+  Transposition into_memory_order() const;
 
   bool operator==(const Layout&) const = default;
 
  private:
   std::vector<Digit> digits_;
 };
-
-// The permutation that undoes this one.
-Ints inverse(const Ints& permutation);
 
 // It says nothing of the elements, so its activation's type is left as it is.
 struct Packing {

@@ -1,11 +1,11 @@
 #include "compiler/vta/partition/matcher.h"
 
 #include <algorithm>
-#include <numeric>
+#include <cmath>
 
 #include "compiler/vta/capabilities/conditions.h"
 #include "compiler/vta/ir/refusal.h"
-#include "compiler/vta/partition/rules.h"
+#include "compiler/vta/partition/rules/rules.h"
 #include "compiler/vta/partition/table.h"
 
 namespace vtakit::placement {
@@ -13,15 +13,9 @@ namespace {
 
 accel::Quantization as_integers(DType type) { return {1, -storage_offset(type)}; }
 
-Ints permutation_of(const Graph& graph, const Node& transpose) {
-  Ints reversed(graph.type(transpose.inputs[0]).rank());
-  std::iota(reversed.rbegin(), reversed.rend(), 0);
-  Ints permutation = transpose.attributes.ints("perm", reversed);
-  for (int64_t& axis : permutation) axis = from_front(axis, std::ssize(permutation));
-  return permutation;
-}
+}  // namespace
 
-void require_fixed_size(const TensorType& type) {
+void Matcher::require_fixed_size(const TensorType& type) {
   refuse_unless(type.is_static(), "the size of its data is known only at run time");
   refuse_unless(element_count(type.shape) > 0, "its data is empty");
   // Planning a layer takes time and memory for each row, column and channel.
@@ -29,8 +23,6 @@ void require_fixed_size(const TensorType& type) {
   for (const int64_t size : type.shape)
     refuse_unless(size <= kMaxAxis, "its data has an axis of {}, past the accelerator's {}", size, kMaxAxis);
 }
-
-}  // namespace
 
 Plan match_layers(const Graph& graph, const Config& config, const Pins& pins, FilterCache* filters) {
   FilterCache own;
@@ -70,8 +62,16 @@ View Matcher::view(ValueId id) const {
 
 accel::Operand Matcher::operand(ValueId id, const Packing& packing) {
   const View data = view(id);
-  if (data.packing == packing) return {data.activation, data.quantization};
+  const std::optional<Packing> held = data.locations ? std::nullopt : data.packing;
+  if (held == packing) return {data.activation, data.quantization};
+  if (const std::optional<Locations> locations = data.where()) {
+    const auto moved = mover_.move(data.activation, *locations, held, packing, current_node_);
+    if (moved) return {*moved, data.quantization};
+  }
   HostInput wanted = host_input(id, packing);
+  if (constants_.contains(wanted.source))
+    return {constant(wanted.source, wanted.packing, {wanted.quantization, wanted.type}).id,
+            data.quantization};
   for (const auto& [activation, input] : plan_.host_inputs) {
     if (input.source == wanted.source && input.packing == wanted.packing &&
         std::holds_alternative<HostInput::Plain>(input.form)) {
@@ -81,14 +81,30 @@ accel::Operand Matcher::operand(ValueId id, const Packing& packing) {
   return {add_host_input(packing.activation, data.type, std::move(wanted)), data.quantization};
 }
 
+accel::Operand Matcher::constant(ValueId id, const Packing& packing, const accel::Quantize& grid) {
+  const std::vector<double> reals = constants_.reals(id).values;
+  const accel::Range integers = representable({}, grid.type);
+  std::vector<int32_t> values(reals.size());
+  for (int64_t i = 0; i < std::ssize(reals); ++i) {
+    // QuantizeLinear divides in float32.
+    const double steps =
+        std::nearbyint(static_cast<float>(reals[i]) / static_cast<float>(grid.quantization.scale));
+    values[packing.layout.offset(i)] =
+        static_cast<int32_t>(integers.clamp(steps + grid.quantization.zero_point));
+  }
+  accel::Activation shape = packing.activation;
+  shape.type = grid.type;
+  return {plan_.add_constant(shape, std::move(values)), grid.quantization};
+}
+
 HostInput Matcher::host_input(ValueId id, Packing packing) const {
   while (const Node* step = view(id).step) {
-    if (step->op == "Transpose") {
-      const auto layout = packing.layout.transposed(shape(id), inverse(permutation_of(graph_, *step)));
+    if (is_rearrangement(*step)) {
+      const auto layout = packing.layout.transposed(transposition_of(graph_, *step).inverse());
       if (!layout) break;
       packing.layout = *layout;
     }
-    id = step->inputs[0];
+    id = view(id).earlier;
   }
   return {id, view(id).quantization, view(id).type, std::move(packing), HostInput::Plain{}};
 }
@@ -121,7 +137,7 @@ int64_t Matcher::likely_channel_axis(ValueId id) const {
   const int64_t last = graph_.type(id).rank() - 1;
   for (int step = 0; step < kNodesToLookAhead && last > 1 && !uses_.consumers(id).empty(); ++step) {
     const Node& reader = graph_.nodes[uses_.consumers(id).front()];
-    if (reader.op == "Transpose") return permutation_of(graph_, reader)[1];
+    if (reader.op == "Transpose") return transposition_of(graph_, reader).order[1];
     if (reader.op == "MatMul") return last;
     if (!is_element_wise(reader) && reader.op != "Concat") break;
     if (graph_.type(reader.outputs[0]).rank() != last + 1) break;
@@ -132,6 +148,7 @@ int64_t Matcher::likely_channel_axis(ValueId id) const {
 
 void Matcher::match(int index) {
   const Node& node = graph_.nodes[index];
+  current_node_ = index;
   refuse_unless(!is_pinned_to_cpu(node), "it is pinned to the CPU");
   if (node.op == "DequantizeLinear") {
     plan_.reasons[index] = {"the host dequantises what it reads"};
@@ -142,6 +159,14 @@ void Matcher::match(int index) {
   } else if (is_rearrangement(node)) {
     plan_.reasons[index] = {"it rearranges data that the host has or needs"};
     match_rearrangement(index);
+  } else if (has_form(node, Form::kPick)) {
+    plan_.reasons[index] = {"it picks from data that the host has or needs"};
+    match_picks(node);
+  } else if (const auto channel_axis = channels_of_join(node)) {
+    plan_.reasons[index] = {"it joins data that only the host reads"};
+    match_join(index, *channel_axis);
+  } else if (match_rescaling(node)) {
+    plan_.reasons[index] = {"it scales data that the host has or needs"};
   } else {
     match_operator(index);
   }
@@ -151,8 +176,7 @@ void Matcher::match_dequantization(const Node& node) {
   const accel::Quantization quantization = constants_.rounding(node).quantization;
   View data = view(node.inputs[0]);
   data.quantization = quantization;
-  data.step = &node;
-  views_[node.outputs[0]] = data;
+  derive(node.outputs[0], std::move(data), node, node.inputs[0]);
 }
 
 void Matcher::match_quantization(int index) {
@@ -162,10 +186,9 @@ void Matcher::match_quantization(int index) {
   const accel::Quantize wanted = constants_.rounding(node);
   if (views_.contains(input)) {
     View data = views_.at(input);
-    if (data.quantization == wanted.quantization && data.type == wanted.type) {
-      data.step = &node;
+    if (data.is_on_grid(wanted)) {
       data.quantization = as_integers(graph_.type(output).dtype);
-      views_[output] = data;
+      derive(output, std::move(data), node, input);
       return;
     }
   }
@@ -178,31 +201,6 @@ void Matcher::match_quantization(int index) {
   const std::optional<Reason> reason =
       accel::refusal_of([&] { add_layer(take_partial(input), std::move(nodes), output, wanted); });
   if (reason && !match_table(index, /*only_after_table=*/false)) throw Refusal{*reason};
-}
-
-void Matcher::match_rearrangement(int index) {
-  const Node& node = graph_.nodes[index];
-  const ValueId input = node.inputs[0];
-  const ValueId output = node.outputs[0];
-  if (!has_partial(input) && !views_.contains(input) && !is_device_integer(graph_.type(input).dtype)) return;
-  require_fixed_size(graph_.type(output));
-  const auto rearrange = [&](Packing& packing) {
-    if (node.op != "Transpose") return true;
-    const auto layout = packing.layout.transposed(shape(input), permutation_of(graph_, node));
-    if (layout) packing.layout = *layout;
-    return layout.has_value();
-  };
-
-  if (has_partial(input)) {
-    PartialLayer partial = take_partial(input);
-    refuse_unless(rearrange(partial.output), "its axes cut across the device's pixels and channels");
-    wait_for_quantization(std::move(partial), take_nodes_behind(node), output);
-    return;
-  }
-  View data = view(input);
-  if (data.packing && !rearrange(*data.packing)) data.packing.reset();
-  data.step = &node;
-  views_[output] = data;
 }
 
 void Matcher::match_operator(int index) {
@@ -268,8 +266,14 @@ bool Matcher::match_table(int index, bool only_after_table) {
   return true;
 }
 
+void Matcher::derive(ValueId id, View data, const Node& step, ValueId earlier) {
+  data.step = &step;
+  data.earlier = earlier;
+  views_[id] = std::move(data);
+}
+
 void Matcher::wait_for_quantization(PartialLayer partial, std::vector<int> nodes, ValueId result) {
-  if (const auto quantization = quantization_beyond_selection(result)) {
+  if (const auto quantization = rounding_ahead(result, /*only_beyond_selection=*/true)) {
     add_layer(std::move(partial), std::move(nodes), result, *quantization);
   } else if (uses_.sole_consumer(result) != Uses::kNoNode) {
     partials_[result] = std::move(partial);
@@ -280,14 +284,17 @@ void Matcher::wait_for_quantization(PartialLayer partial, std::vector<int> nodes
   }
 }
 
-// Rounding commutes with picking elements, so a QuantizeLinear after a MaxPool or Concat serves their inputs.
-std::optional<accel::Quantize> Matcher::quantization_beyond_selection(ValueId id) const {
-  for (bool selected = false; uses_.sole_consumer(id) != Uses::kNoNode; selected = true) {
+// Rounding commutes with picking elements, so a QuantizeLinear after a MaxPool, a Concat or a Slice serves
+// their inputs.
+std::optional<accel::Quantize> Matcher::rounding_ahead(ValueId id, bool only_beyond_selection) const {
+  while (uses_.sole_consumer(id) != Uses::kNoNode) {
     const Node& reader = graph_.nodes[uses_.sole_consumer(id)];
-    if (selected && reader.op == "QuantizeLinear" && reader.inputs[0] == id) {
+    if (!only_beyond_selection && reader.op == "QuantizeLinear" && reader.inputs[0] == id) {
       return constants_.rounding(reader);
     }
-    if ((reader.op != "MaxPool" && reader.op != "Concat") || reader.outputs.size() > 1) break;
+    const bool selects = reader.op == "MaxPool" || reader.op == "Concat" || has_form(reader, Form::kPick);
+    if ((!selects && !is_rearrangement(reader)) || reader.outputs.size() > 1) break;
+    if (selects) only_beyond_selection = false;
     id = reader.outputs[0];
   }
   return std::nullopt;

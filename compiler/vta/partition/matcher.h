@@ -1,15 +1,16 @@
 // Walks a graph in order and turns what it can into layers. The rules in rules.h see the graph through it.
 //
-// Each value is in one of three states. A View holds integers, perhaps dequantised, reshaped or transposed
-// since, at no cost. A PartialLayer is the real result of a layer that still waits for its QuantizeLinear.
-// Anything else belongs to the CPU.
+// Each value is in one of three states. A View holds integers, perhaps dequantised, reshaped, transposed
+// or sliced since, at no cost. A PartialLayer is the real result of a layer that still waits for its
+// QuantizeLinear. Anything else belongs to the CPU.
 #pragma once
 
 #include <map>
 #include <optional>
 
-#include "compiler/vta/capabilities/constants.h"
+#include "compiler/vta/capabilities/capabilities.h"
 #include "compiler/vta/partition/filter_cache.h"
+#include "compiler/vta/partition/moves/mover.h"
 #include "compiler/vta/partition/plan.h"
 
 namespace vtakit::placement {
@@ -18,11 +19,25 @@ struct View {
   // Of integers, the one that makes them their own real values.
   accel::Quantization quantization;
   accel::IntType type;
-  // If a layer leaves the data on the device.
+  // If a layer leaves the data on the device: how it lies there, or else the packing that is nearest to that.
   std::optional<Packing> packing;
   accel::ActivationId activation = 0;
-  // The node that made this view out of the view of its first input, if one did.
+  // If the data is not simply all of that activation, in that packing.
+  std::optional<Locations> locations;
+  // The node that made this view out of that of `earlier`, if one did and kept every element.
   const Node* step = nullptr;
+  ValueId earlier = kNoValue;
+
+  // Nothing unless the data is on the device.
+  std::optional<Locations> where() const {
+    return locations || !packing ? locations : std::optional(Locations(*packing));
+  }
+  void relocate(std::optional<Locations> to) {
+    packing = to ? to->nearest_packing() : std::nullopt;
+    locations = std::move(to);
+  }
+  // Whether rounding onto the grid would give back the very integers.
+  bool is_on_grid(const accel::Quantize& grid) const;
 };
 
 struct PartialLayer {
@@ -51,8 +66,14 @@ class Matcher {
   // Refuses, saying what the value is instead.
   View view(ValueId id) const;
 
-  // The value in the given packing: where it lies if that is how it lies, or else packed by the host.
+  // The value in the given packing: as it lies, as a part of that, from a copy on the device, as a constant
+  // in the module, or else packed by the host.
   accel::Operand operand(ValueId id, const Packing& packing);
+  // A constant of any type, rounded onto the grid and kept in the module.
+  accel::Operand constant(ValueId id, const Packing& packing, const accel::Quantize& grid);
+  // That of the QuantizeLinear which alone reads the value, perhaps beyond nodes that move or select
+  // elements.
+  std::optional<accel::Quantize> rounding_ahead(ValueId id, bool only_beyond_selection) const;
   // Has the host pack from the value that the view began with, and so skip the steps since.
   HostInput host_input(ValueId id, Packing packing) const;
   accel::ActivationId add_host_input(accel::Activation activation, accel::IntType type, HostInput input);
@@ -68,12 +89,22 @@ class Matcher {
   void match(int index);
   void match_dequantization(const Node& node);
   void match_quantization(int index);
-  void match_rearrangement(int index);
   void match_operator(int index);
   bool match_table(int index, bool only_after_table);
 
+  // moves/matching.cc
+  void match_rearrangement(int index);
+  void match_picks(const Node& node);
+  bool match_rescaling(const Node& node);
+  bool is_read_as_it_is(ValueId id, const View& data) const;
+  std::optional<int64_t> channels_of_join(const Node& node) const;
+  void match_join(int index, int64_t channel_axis);
+  accel::Quantize grid_of_join(const Node& node) const;
+  accel::ActivationId operand_on_grid(ValueId id, const Packing& packing, const accel::Quantize& grid);
+
+  static void require_fixed_size(const TensorType& type);
+  void derive(ValueId id, View data, const Node& step, ValueId earlier);
   void wait_for_quantization(PartialLayer partial, std::vector<int> nodes, ValueId result);
-  std::optional<accel::Quantize> quantization_beyond_selection(ValueId id) const;
   void add_layer(PartialLayer partial, std::vector<int> nodes, ValueId result,
                  const accel::Quantize& rounding, std::vector<accel::Stage> table = {});
   std::vector<int> take_nodes_behind(const Node& node);
@@ -87,6 +118,8 @@ class Matcher {
   Uses uses_;
   Constants constants_;
   Plan plan_;
+  Mover mover_{graph_, config_, plan_};
+  int current_node_ = 0;
   std::map<ValueId, View> views_;
   std::map<ValueId, PartialLayer> partials_;
   std::map<ValueId, std::vector<int>> partial_nodes_;

@@ -55,12 +55,15 @@ Placement place(Graph graph, const Config& config, const Options& options) {
   for (const accel::LayerChoice& choice : choices)
     preferences.try_emplace(choice.layer, Pin{.strategy = choice.strategy});
   Plan plan = match_layers(graph, config, preferences, options.filters);
+  fold_channel_maps(config, plan);
   keep_what_is_needed(graph, plan);
   drop_round_trips(graph, pins, plan);
   fuse_layers(config, pins, plan);
   make_layer_names_unique(plan);
   fold_input_patches(config, choices, plan);
   assign_launches(graph, config, plan);
+  write_in_place(config, preferences, plan);
+  make_layer_names_unique(plan);
   const accel::Overrides overrides{strategy_pins(graph, plan, pins), &choices};
 
   auto [network, rows] = form_launches(graph, config, std::move(plan));

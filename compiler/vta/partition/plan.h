@@ -8,6 +8,7 @@
 
 #include "compiler/graph/graph.h"
 #include "compiler/vta/emit/program.h"
+#include "compiler/vta/ir/parts.h"
 #include "compiler/vta/partition/layout.h"
 #include "compiler/vta/partition/placement.h"
 
@@ -44,16 +45,20 @@ struct PlannedLayer {
   accel::Layer layer;
   // What it computes, as indices into Graph::nodes. The first names it.
   std::vector<int> nodes;
-  // The graph's value that its output holds: integers, or float32 on the grid of its quantisation.
+  // The graph's value that its output holds: integers, or float32 on the grid of its quantisation. A
+  // layer that only prepares another's input has none. Of the writers of one whole, the last has it.
   ValueId result = kNoValue;
   Layout layout;
   bool read_by_host = false;
   int launch = 0;
+  // It moves data exactly, for the sake of its one node.
+  bool is_copy = false;
 };
 
 struct Plan {
   std::vector<accel::Activation> activations;
   std::map<accel::ActivationId, HostInput> host_inputs;
+  std::map<accel::ActivationId, std::vector<int32_t>> constants;  // as in accel::Network
   // In the order of the nodes that define their results.
   std::vector<PlannedLayer> layers;
   // For each node: whether it is on the CPU, and if so why and after how many launches.
@@ -62,13 +67,25 @@ struct Plan {
   std::vector<int> launches_before;
   int launch_count = 0;
 
-  accel::ActivationId add_activation(const accel::Activation& activation);
+  // A whole, even if `shape` is a part.
+  accel::ActivationId add_activation(accel::Activation shape, std::optional<accel::IntType> type = {});
+  // With its whole's type. It is the whole itself if it is all of that, in the same shape.
+  accel::ActivationId add_part(accel::Activation shape, const accel::Part& part);
+  // Equal constants are one.
+  accel::ActivationId add_constant(const accel::Activation& shape, std::vector<int32_t> values);
+
+  accel::ActivationId whole_of(accel::ActivationId id) const { return accel::whole_of(activations, id); }
+  // Once for each time that the layer reads one, or a part of it.
+  std::vector<accel::ActivationId> wholes_read(const accel::Layer& layer) const;
 };
 
 // The steps, in order.
 
 // A layer for each stretch of the graph from dequantisation to quantisation that the accelerator can run.
 Plan match_layers(const Graph& graph, const Config& config, const Pins& pins, FilterCache* filters);
+
+// Where a copy picks channels for a convolution, has the convolution's weights pick them, if that is faster.
+void fold_channel_maps(const Config& config, Plan& plan);
 
 // Drops the layers that no output depends on. Settles Plan::on_cpu and PlannedLayer::read_by_host.
 void keep_what_is_needed(const Graph& graph, Plan& plan);
@@ -87,5 +104,8 @@ void fold_input_patches(const Config& config, const std::vector<accel::LayerChoi
 
 // Gives each layer the earliest launch that its inputs allow, and each of the CPU's nodes the earliest gap.
 void assign_launches(const Graph& graph, const Config& config, Plan& plan);
+
+// Drops each copy whose input can be written where the copy would put it. A pinned layer stays as it is.
+void write_in_place(const Config& config, const Pins& pins, Plan& plan);
 
 }  // namespace vtakit::placement

@@ -5,6 +5,7 @@
 //
 // Version 1: every tensor is int8, and a layer has one fixed epilogue.
 // Version 2: tensors have types, and a layer has a list of stages.
+// Version 3: a tensor may be a part of another, or a constant.
 #include "compiler/vta/stored/schema.h"
 
 #include <utility>
@@ -14,7 +15,7 @@ namespace {
 
 using namespace accel;  // NOLINT(google-build-using-namespace): the file lists that namespace's types
 
-constexpr uint32_t kVersion = 2;
+constexpr uint32_t kVersion = 3;
 
 template <typename Variant>
 using Tags = std::vector<std::pair<uint8_t, Variant>>;
@@ -23,7 +24,10 @@ class Schema {
  public:
   explicit Schema(Archive& archive) : io_(archive) {}
 
-  void record(Manifest& it) { records(it.network.activations, it.network.segments, it.launches); }
+  void record(Manifest& it) {
+    records(it.network.activations, it.network.segments, it.launches);
+    if (io_.version >= 3) record(it.network.constants);
+  }
 
  private:
   void record(IntType& it) {
@@ -42,6 +46,23 @@ class Schema {
   void record(Activation& it) {
     io_.i64(it.images, it.size.y, it.size.x, it.channels);
     record(it.type);
+    if (io_.version < 3) return;
+    bool is_part = it.part.has_value();
+    io_.flag(is_part);
+    if (is_part) record(io_.is_reading() ? it.part.emplace() : *it.part);
+  }
+  void record(Offset& it) { io_.i64(it.pixels, it.channels); }
+  void record(Part& it) {
+    io_.i32(it.whole);
+    records(it.first, it.image, it.row, it.column);
+  }
+  void record(std::map<ActivationId, std::vector<int32_t>>& constants) {
+    std::vector<std::pair<ActivationId, std::vector<int32_t>>> entries(constants.begin(), constants.end());
+    io_.list(entries, [&](auto& entry) {
+      io_.i32(entry.first);
+      integers(entry.second);
+    });
+    if (io_.is_reading()) constants = {entries.begin(), entries.end()};
   }
   void record(Operand& it) {
     io_.i32(it.id);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "compiler/vta/ir/parts.h"
 #include "compiler/vta/ir/reference.h"
 #include "compiler/vta/stored/manifest.h"
 #include "simulator/behavioural/simulator.h"
@@ -12,7 +13,7 @@ namespace vtakit::stored {
 namespace {
 
 using Packed = std::vector<int8_t>;
-// One sample's activations, each as it was when it had just been written.
+// One sample's wholes, each as it was when its last writer had just finished.
 using Snapshots = std::map<accel::ActivationId, Packed>;
 
 Packed read_sample(std::span<const std::byte> window, const accel::DeviceTensor& tensor, int batch,
@@ -26,12 +27,14 @@ Packed read_sample(std::span<const std::byte> window, const accel::DeviceTensor&
   return packed;
 }
 
-std::vector<Snapshots> simulate(const Config& config, const accel::Segment& segment,
-                                const accel::Launch& launch, std::span<std::byte> window, int samples) {
+std::vector<Snapshots> simulate(const Config& config, const accel::Network& network,
+                                const accel::Segment& segment, const accel::Launch& launch,
+                                std::span<std::byte> window, int samples) {
   std::vector<Snapshots> snapshots(samples);
   const auto take = [&](accel::ActivationId id, const accel::DeviceTensor& tensor) {
     for (int sample = 0; sample < samples; ++sample) {
-      snapshots[sample][id] = read_sample(window, tensor, config.batch(), sample);
+      snapshots[sample][whole_of(network.activations, id)] =
+          read_sample(window, tensor, config.batch(), sample);
     }
   };
   for (size_t i = 0; i < segment.inputs.size(); ++i) take(segment.inputs[i], launch.inputs.at(i));
@@ -49,6 +52,16 @@ std::vector<Snapshots> simulate(const Config& config, const accel::Segment& segm
     fail("layer '{}' never finished: instruction {} is no STORE", segment.layers[layer].name, store);
   }
   return snapshots;
+}
+
+// Constants come from their definitions, so that their bytes in the image are checked too.
+const Packed& values_of(const Config& config, const accel::Network& network, accel::ActivationId id,
+                        Snapshots& snapshots) {
+  if (const auto known = snapshots.find(id); known != snapshots.end()) return known->second;
+  const accel::Activation& it = network.activations[id];
+  return snapshots[id] = it.part ? copy_of_part(it, network.activations[it.part->whole],
+                                                values_of(config, network, it.part->whole, snapshots))
+                                 : packed_bytes(config, it, network.constants.at(id));
 }
 
 // The added channels may hold anything.
@@ -72,11 +85,13 @@ accel::WorstErrors Verifier::check_launch(int index, std::span<std::byte> before
   const std::vector<accel::Activation>& activations = manifest_->network.activations;
   const accel::Segment& segment = manifest_->network.segments.at(index);
   const accel::Launch& launch = manifest_->launches.at(index);
-  const std::vector<Snapshots> snapshots = simulate(config_, segment, launch, before, samples);
+  std::vector<Snapshots> snapshots = simulate(config_, manifest_->network, segment, launch, before, samples);
 
   accel::WorstErrors worst;
   for (int sample = 0; sample < samples; ++sample) {
-    const auto values = [&](accel::ActivationId id) { return std::span(snapshots[sample].at(id)); };
+    const auto values = [&](accel::ActivationId id) {
+      return std::span(values_of(config_, manifest_->network, id, snapshots[sample]));
+    };
     for (size_t i = 0; i < segment.layers.size(); ++i) {
       const accel::Layer& layer = segment.layers[i];
       const accel::Verdict verdict = accel::check_layer(config_, activations, layer, values);
@@ -86,10 +101,11 @@ accel::WorstErrors Verifier::check_launch(int index, std::span<std::byte> before
       }
       worst = worst.with(verdict.worst);
 
-      const auto output = std::ranges::find(segment.outputs, layer.output);
+      const accel::ActivationId whole = whole_of(activations, layer.output);
+      const auto output = std::ranges::find(segment.outputs, whole);
       if (output == segment.outputs.end()) continue;
       const accel::DeviceTensor& tensor = launch.outputs.at(output - segment.outputs.begin());
-      require_same_output(config_, activations[layer.output], layer.name, snapshots[sample].at(layer.output),
+      require_same_output(config_, activations[whole], layer.name, snapshots[sample].at(whole),
                           read_sample(after, tensor, config_.batch(), sample));
     }
   }

@@ -9,18 +9,18 @@ namespace vtakit::placement {
 
 PartialLayer match_form(Form form, Matcher& matcher, const Node& node);
 
-// rules_products.cc
+// products.cc
 PartialLayer match_conv(Matcher& matcher, const Node& node);
 PartialLayer match_matrix_product(Matcher& matcher, const Node& node);
 
-// rules_images.cc
+// images.cc
 PartialLayer match_pool(Matcher& matcher, const Node& node);
 PartialLayer match_global_pool(Matcher& matcher, const Node& node);
 PartialLayer match_concat(Matcher& matcher, const Node& node);
 PartialLayer match_resize(Matcher& matcher, const Node& node);
 PartialLayer match_pad(Matcher& matcher, const Node& node);
 
-// rules_element_wise.cc
+// element_wise.cc
 PartialLayer match_clamp(Matcher& matcher, const Node& node);
 PartialLayer match_leaky_relu(Matcher& matcher, const Node& node);
 PartialLayer match_hard_sigmoid(Matcher& matcher, const Node& node);

@@ -1,4 +1,4 @@
-#include "compiler/vta/partition/rules.h"
+#include "compiler/vta/partition/rules/rules.h"
 
 namespace vtakit::placement {
 
@@ -16,7 +16,9 @@ PartialLayer match_form(Form form, Matcher& matcher, const Node& node) {
     case Form::kClamp: return match_clamp(matcher, node);
     case Form::kLeakyRelu: return match_leaky_relu(matcher, node);
     case Form::kHardSigmoid: return match_hard_sigmoid(matcher, node);
-    case Form::kTable: break;  // A table is matched from the QuantizeLinear at its end.
+    case Form::kPick:
+    case Form::kRearrangement:  // These two give views.
+    case Form::kTable: break;   // A table is matched from the QuantizeLinear at its end.
   }
   refuse("the accelerator runs {} only in an element-wise function from one quantised tensor to another",
          node.op);

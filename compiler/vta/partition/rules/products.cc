@@ -9,7 +9,7 @@
 #include "compiler/vta/lower/places.h"
 #include "compiler/vta/partition/cores.h"
 #include "compiler/vta/partition/image.h"
-#include "compiler/vta/partition/rules.h"
+#include "compiler/vta/partition/rules/rules.h"
 #include "support/integers.h"
 
 namespace vtakit::placement {

@@ -3,7 +3,7 @@
 #include "compiler/vta/capabilities/conditions.h"
 #include "compiler/vta/partition/cores.h"
 #include "compiler/vta/partition/image.h"
-#include "compiler/vta/partition/rules.h"
+#include "compiler/vta/partition/rules/rules.h"
 
 namespace vtakit::placement {
 namespace {
@@ -55,18 +55,24 @@ PartialLayer match_concat(Matcher& matcher, const Node& node) {
   accel::Activation& output = partial.output.activation;
   std::optional<bool> joins_channels;
   for (const ValueId input : node.inputs) {
-    const View view = matcher.view(input);
-    if (!view.packing) continue;
-    joins_channels =
-        joins_channels.value_or(true) && view.packing->has_channels_at(matcher.shape(input), axis);
-    output = {view.packing->activation.images, view.packing->activation.size, shape[axis]};
+    if (!matcher.is_on_device(input)) continue;
+    const Packing held = *matcher.view(input).packing;
+    const bool has_channels_there = held.has_channels_at(matcher.shape(input), axis);
+    joins_channels = joins_channels.value_or(false) || has_channels_there;
+    if (has_channels_there) output = {held.activation.images, held.activation.size, shape[axis]};
   }
   refuse_unless(joins_channels.value_or(axis == matcher.likely_channel_axis(node.outputs[0])),
                 "it joins along axis {}, which does not hold the channels", axis);
   for (const ValueId input : node.inputs) {
     Packing packing = channels_at(matcher.shape(input), axis);
     packing.activation = {output.images, output.size, packing.activation.channels};
-    partial.layer.inputs.push_back(matcher.operand(input, packing));
+    const bool is_real_constant =
+        matcher.graph().constant(input) != nullptr && matcher.graph().type(input).dtype == DType::kFloat32;
+    const auto grid = is_real_constant
+                          ? matcher.rounding_ahead(node.outputs[0], /*only_beyond_selection=*/false)
+                          : std::nullopt;
+    partial.layer.inputs.push_back(grid ? matcher.constant(input, packing, *grid)
+                                        : matcher.operand(input, packing));
   }
   return partial;
 }

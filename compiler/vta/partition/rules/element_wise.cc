@@ -4,7 +4,7 @@
 
 #include "compiler/vta/capabilities/conditions.h"
 #include "compiler/vta/partition/cores.h"
-#include "compiler/vta/partition/rules.h"
+#include "compiler/vta/partition/rules/rules.h"
 
 namespace vtakit::placement {
 namespace {
