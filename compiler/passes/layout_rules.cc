@@ -85,6 +85,22 @@ ValueId merge_views(Rewriter& rewriter, Node& node) {
   return kNoValue;
 }
 
+// PyTorch exports some reshapes as a Gather of every element in order.
+ValueId gather_as_view(Rewriter& rewriter, Node& node) {
+  const Graph& graph = rewriter.graph();
+  const Tensor* indices = node.op == "Gather" ? graph.constant(node.inputs[1]) : nullptr;
+  const TensorType result = graph.type(node.outputs[0]);
+  if (indices == nullptr || !result.is_static()) return kNoValue;
+  const Shape& shape = graph.type(node.inputs[0]).shape;
+  if (indices->count() != shape[ops::axis_in(std::ssize(shape), node.attributes.integer("axis", 0))])
+    return kNoValue;
+  for (int64_t k = 0; k < indices->count(); ++k) {
+    if (indices->as_int(k) != k) return kNoValue;
+  }
+  Builder& build = rewriter.build();
+  return build.add("Reshape", {node.inputs[0], build.ints(result.shape)}, {{"allowzero", 1}});
+}
+
 ValueId merge_transposes(Rewriter& rewriter, Node& node) {
   if (node.op != "Transpose") return kNoValue;
   const std::optional<Node> earlier = rewriter.producer(node.inputs[0], "Transpose");

@@ -26,9 +26,11 @@ void run_rules(Graph& graph, const std::vector<Rewriter::Rule>& rules) {
 }  // namespace
 
 void simplify(Graph& graph) {
+  run_rules(graph, {passes::drop_no_op, passes::gather_as_view, passes::recognise_normalisation,
+                    passes::recognise_softmax, passes::drop_nan_guard});
   run_rules(graph, {passes::drop_no_op, passes::merge_views, passes::merge_transposes,
                     passes::rearrange_quantised_constant, passes::sink_transpose});
-  run_rules(graph, {passes::absorb_padding, passes::absorb_channel_scaling});
+  run_rules(graph, {passes::absorb_padding, passes::absorb_channel_scaling, passes::absorb_gain});
   passes::merge_equal_nodes(graph);
   remove_dead_code(graph);
   with_context("internal error after simplifying", [&] { verify(graph); });

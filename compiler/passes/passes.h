@@ -5,8 +5,9 @@
 
 namespace vtakit {
 
-// Before placement. Folds constants, but not their dequantisation; drops nodes that do nothing; moves batch
-// norms, biases and padding into convolutions; cancels transposes; merges equal nodes; removes dead code.
+// Before placement. Folds constants, but not their dequantisation; drops nodes that do nothing; makes one
+// node of a spelt-out LayerNorm, RMSNorm or Softmax; moves batch norms, biases and padding into convolutions;
+// cancels transposes; merges equal nodes; removes dead code.
 void simplify(Graph& graph);
 
 // After placement. Turns each quantised Conv, MatMul and Gemm that is left into its exact integer form, folds

@@ -91,10 +91,14 @@ ValueId Rewriter::current(ValueId id) const {
   return id == kNoValue || replacements_[id] == kNoValue ? id : replacements_[id];
 }
 
+const Node* Rewriter::definition(ValueId id) const {
+  if (id == kNoValue || id >= std::ssize(producers_) || producers_[id] == Uses::kNoNode) return nullptr;
+  return &graph().nodes[producers_[id]];
+}
+
 std::optional<Node> Rewriter::producer(ValueId id, std::string_view op) const {
-  if (id == kNoValue || id >= std::ssize(producers_) || producers_[id] == Uses::kNoNode) return std::nullopt;
-  const Node& node = graph().nodes[producers_[id]];
-  return node.op == op ? std::optional(node) : std::nullopt;
+  const Node* node = definition(id);
+  return node != nullptr && node->op == op ? std::optional(*node) : std::nullopt;
 }
 
 std::optional<Node> Rewriter::private_producer(ValueId id, std::string_view op) const {

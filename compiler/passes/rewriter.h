@@ -24,6 +24,8 @@ class Rewriter {
   // Adds nodes under the name of the one being rewritten, unless told another.
   Builder& build() { return build_; }
 
+  // The node that computes `id`, if one does. Adding a node invalidates the pointer.
+  const Node* definition(ValueId id) const;
   // A copy of the node that computes `id`, if it is an `op`.
   std::optional<Node> producer(ValueId id, std::string_view op) const;
   // The same, if nothing but the node being rewritten reads `id`, so that the producer may be absorbed.
@@ -50,6 +52,7 @@ void run_on_subgraphs(Graph& graph, Node& node, const std::function<void(Graph&)
 
 ValueId drop_no_op(Rewriter& rewriter, Node& node);
 ValueId merge_views(Rewriter& rewriter, Node& node);
+ValueId gather_as_view(Rewriter& rewriter, Node& node);
 ValueId merge_transposes(Rewriter& rewriter, Node& node);
 ValueId sink_transpose(Rewriter& rewriter, Node& node);
 ValueId rearrange_quantised_constant(Rewriter& rewriter, Node& node);
@@ -57,6 +60,12 @@ ValueId rearrange_integers(Rewriter& rewriter, Node& node);
 
 ValueId absorb_padding(Rewriter& rewriter, Node& node);
 ValueId absorb_channel_scaling(Rewriter& rewriter, Node& node);
+
+ValueId recognise_normalisation(Rewriter& rewriter, Node& node);
+ValueId absorb_gain(Rewriter& rewriter, Node& node);
+
+ValueId recognise_softmax(Rewriter& rewriter, Node& node);
+ValueId drop_nan_guard(Rewriter& rewriter, Node& node);
 
 ValueId use_integer_product(Rewriter& rewriter, Node& node);
 
