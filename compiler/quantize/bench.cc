@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/ops/operators.h"
+#include "compiler/host/cost/host_cost.h"
 #include "compiler/quantize/calibration/range.h"
 
 namespace vtakit::quantize {
@@ -63,19 +63,10 @@ void Bench::for_each_group(std::string_view pass, int64_t most, int group,
 }
 
 int64_t affordable_samples(const Graph& graph, int64_t runs, int64_t least, int64_t most) {
-  constexpr double kBudget = 2e11;
-  double work = 1;
-  for (const Node& node : graph.nodes) work += host_work(graph, node);
-  return std::clamp(static_cast<int64_t>(kBudget / work) / runs, least, most);
-}
-
-double host_work(const Graph& graph, const Node& node) {
-  // To compute, store and load an element takes about as long as this many multiply-adds in a product.
-  constexpr int64_t kElementWork = 16;
-  const ValueId result = node.outputs[0];
-  const bool writes = result != kNoValue && graph.type(result).is_static() && !ops::is_view(node);
-  const int64_t elements = writes ? element_count(graph.type(result).shape) : 0;
-  return static_cast<double>(ops::multiply_adds(graph, node) + kElementWork * elements);
+  constexpr int64_t kBudget = 200'000'000'000;
+  // To read or write a byte takes about as long as a multiply-add in a product.
+  const HostWork work = count_host_work(graph);
+  return std::clamp(kBudget / (1 + work.macs + work.bytes) / runs, least, most);
 }
 
 }  // namespace vtakit::quantize

@@ -51,7 +51,4 @@ class Bench {
 // goes by work and not by the clock, so that every machine writes the same file.
 int64_t affordable_samples(const Graph& graph, int64_t runs, int64_t least, int64_t most = INT32_MAX);
 
-// What a node costs the host, in multiply-adds or their like.
-double host_work(const Graph& graph, const Node& node);
-
 }  // namespace vtakit::quantize

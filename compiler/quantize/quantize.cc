@@ -5,7 +5,9 @@
 
 #include "compiler/frontend/onnx/export.h"
 #include "compiler/frontend/source/source.h"
+#include "compiler/ops/evaluate.h"
 #include "compiler/passes/passes.h"
+#include "compiler/quantize/prepare/prepare.h"
 #include "compiler/quantize/probe.h"
 #include "compiler/quantize/rounds.h"
 
@@ -45,13 +47,18 @@ Graph import_most_general(const ParsedModel& model, std::span<const Tensor> samp
   }
 }
 
-Bytes export_like(const ParsedModel& original, const Dataset& samples, const Rewritten& rewritten) {
+Bytes export_like(const ParsedModel& original, const Dataset& samples, Rewritten rewritten) {
+  // A constant that is rounded like an activation is stored as its integers.
+  Graph& graph = rewritten.graph;
+  std::erase_if(graph.nodes, [&](const Node& node) {
+    return node.op == "QuantizeLinear" && ops::try_fold(graph, node, ops::Folding::kKeepDequantize);
+  });
   ExportOptions options{.least_opset = original.source().opset,
                         .metadata = original.source().metadata,
                         .four_bit_constants = rewritten.four_bit_constants};
   for (const auto& input : original.source().graph.inputs) options.symbols[input.name] = input.symbols;
   for (const auto& [key, value] : samples.properties()) options.metadata.properties[key] = value;
-  return export_onnx(rewritten.graph, options);
+  return export_onnx(graph, options);
 }
 
 }  // namespace
@@ -75,7 +82,8 @@ Result quantize(const ParsedModel& model, const Dataset& samples, const Options&
           options.weight_bits);
   Bench bench(samples, options);
   Result result{.samples = samples.size()};
-  const Graph original = import_most_general(model, bench.first_sample(), result.notes);
+  Graph original = import_most_general(model, bench.first_sample(), result.notes);
+  prepare(original, bench.first_sample(), options.float_layers);
   result.onnx = export_like(model, samples, quantize_to_goal(original, bench, result));
   std::ranges::move(describe_repairs(result), std::back_inserter(result.notes));
   return result;

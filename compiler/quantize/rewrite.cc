@@ -39,6 +39,9 @@ class Rewriter {
       with_context(describe(node), [&] { round_constants(node); });
     }
     for (ValueId& input : node.inputs) {
+      if (result_.graph.constant(input) != nullptr && plan_.quantizes(node) &&
+          !result_.rounded.contains(input))
+        round_if_planned(input, node.name + "/constant");
       const auto corrected = corrected_offsets_.find({node.outputs[0], input});
       input =
           corrected != corrected_offsets_.end() ? corrected->second : as_read(input, plan_.quantizes(node));

@@ -8,32 +8,24 @@
 #include "compiler/quantize/quality/noise.h"
 #include "compiler/quantize/search/price.h"
 #include "compiler/quantize/search/repair.h"
-#include "support/patterns.h"
 #include "support/text.h"
 
 namespace vtakit::quantize {
 namespace {
 
-// No grid holds an infinite weight or offset, such as the one that masks a logit.
-void add_layers_with_infinite_constants(const Graph& graph, Texts& float_layers) {
+// No grid holds an infinite weight or offset, such as the one that masks a logit. That of attention's mask
+// saturates instead.
+void add_layers_with_infinite_constants(const Graph& graph, const Plan& plan, Texts& float_layers) {
   const auto is_infinite = [&](ValueId id) {
     const Tensor* constant = graph.constant(id);
-    return constant != nullptr && constant->dtype() == DType::kFloat32 &&
+    return constant != nullptr && constant->dtype() == DType::kFloat32 && !plan.masks.contains(id) &&
            !all_finite(constant->values<float>());
   };
   for (const Node& node : graph.nodes) {
-    if (!is_one_of(node, {"Clip", "Max", "Min"}) && std::ranges::any_of(node.inputs, is_infinite))
+    if (plan.quantizes(node) && !is_one_of(node, {"Clip", "Max", "Min"}) &&
+        std::ranges::any_of(node.inputs, is_infinite))
       float_layers.push_back(node.name);
   }
-}
-
-Texts layers_named_by(const Graph& graph, const Texts& patterns) {
-  Texts layers;
-  for (const Node& node : graph.nodes) layers.push_back(node.name);
-  Texts named;
-  for (const std::string& pattern : patterns)
-    std::ranges::copy(expand_pattern(pattern, layers), std::back_inserter(named));
-  return named;
 }
 
 Widths narrowest_widths(const Calibrated& model, const Options& options) {
@@ -46,6 +38,32 @@ Widths narrowest_widths(const Calibrated& model, const Options& options) {
   }
   return widths;
 }
+
+// A model at some widths.
+class Trial {
+ public:
+  Trial(const Calibrated& model, const Widths& widths, Bench& bench)
+      : model_(model), bench_(bench), separable_(rewrite(model, widths)), corrected_(separable_) {}
+
+  // Corrects the biases first.
+  Noise measure() {
+    if (bench_.options().correct_bias) correct_drift(model_, bench_, corrected_);
+    return measure_noise(model_, corrected_, bench_);
+  }
+
+  Switchboard& switchboard() {
+    return switchboard_ ? *switchboard_ : switchboard_.emplace(model_, separable_, bench_);
+  }
+  Rewritten take() && { return std::move(corrected_); }
+
+ private:
+  const Calibrated& model_;
+  Bench& bench_;
+  // Its biases do not yet make up for other layers' roundings, so each can be switched off alone.
+  Rewritten separable_;
+  Rewritten corrected_;
+  std::optional<Switchboard> switchboard_;
+};
 
 class Rounds {
  public:
@@ -62,7 +80,7 @@ class Rounds {
   Rewritten run() {
     const Plan asked_for = make_plan(sized_, float_layers_);
     check_samples(bench_.samples());
-    add_layers_with_infinite_constants(sized_, float_layers_);
+    add_layers_with_infinite_constants(sized_, asked_for, float_layers_);
     for (;;) {
       const Calibrated model = calibrate_for(make_plan(sized_, float_layers_), original_, sized_, bench_);
       if (std::optional<Rewritten> good = widen_until_good(model)) {
@@ -80,39 +98,20 @@ class Rounds {
     std::vector<Tried> tried;
     Harms harms;
     for (;;) {
-      // Its biases do not yet make up for other layers' roundings, so each can be switched off alone.
-      const Rewritten separable = rewrite(model, widths);
-      std::optional<Switchboard> built;
-      const auto switchboard = [&]() -> Switchboard& {
-        return built ? *built : built.emplace(model, separable, bench_);
-      };
-
-      Rewritten corrected = separable;
-      Noise noise{.worst = tried.empty() && needs_a_glance_first()
-                               ? switchboard().noise(all_roundings(model.plan))
-                               : 0};
-      if (noise.worst <= 2 * limit_) {
-        if (options_.correct_bias) correct_drift(model, bench_, corrected);
-        noise = measure_noise(model, corrected, bench_);
-      }
+      Trial trial(model, widths, bench_);
+      const Noise noise = tried.empty() ? measure_first(model, trial) : trial.measure();
       const bool is_good = noise.worst <= limit_;
       if (tried.empty()) {
         tried.push_back({widths, noise.worst});
         if (!is_good || options_.measure_noise)
           harms = measure_harms(model.sized, roundings, all_roundings(model.plan), widths.narrow_weights,
-                                switchboard());
+                                trial.switchboard());
       }
       if (is_good) {
-        result_.outputs = noise.outputs;
-        if (!options_.min_snr_db && to_decibels(noise.worst) < kDefaultMinSnrDb) {
-          result_.notes.push_back(
-              fmt::format("The worst output has only {:.1f} dB. Without --activations, the widths are chosen "
-                          "to give it {}.",
-                          to_decibels(noise.worst), kDefaultMinSnrDb));
-        }
+        report_outputs(noise);
         if (options_.measure_noise) result_.layers = rank_layers(model, widths, roundings, noise, harms);
         describe_widths(model, tried, {widths, noise.worst}, bench_, result_);
-        return corrected;
+        return std::move(trial).take();
       }
 
       if (!result_.unrepaired_db) {
@@ -120,22 +119,38 @@ class Rounds {
         culprits_ = rank_layers(model, widths, roundings, noise, harms);
       }
       if (options_.activation_bits) fail_short_of_goal(noise.worst);
-      const Diagnosis diagnosis{model, widths, roundings, switchboard(), noise.worst, limit_};
+      const Diagnosis diagnosis{model, widths, roundings, trial.switchboard(), noise.worst, limit_};
       if (std::optional<Widths> wider = widen(diagnosis, harms, tried)) {
         widths = *std::move(wider);
         continue;
       }
-      const Texts more = choose_float_layers(diagnosis, float_layers_);
-      if (more.empty()) fail_short_of_goal(noise.worst);
-      float_layers_.insert(float_layers_.end(), more.begin(), more.end());
+      leave_more_in_float(diagnosis);
       return std::nullopt;
     }
   }
 
-  // To correct and measure a large model takes long, and is wasted if it is far from the limit.
-  bool needs_a_glance_first() const {
+  // To correct and measure a large model takes long, and is wasted if a glance shows it far from the limit.
+  Noise measure_first(const Calibrated& model, Trial& trial) const {
     constexpr int64_t kQuickRuns = 4096;
-    return limit_ != HUGE_VAL && affordable_samples(sized_, kQuickRuns, 0) == 0;
+    if (limit_ != HUGE_VAL && affordable_samples(sized_, kQuickRuns, 0) == 0) {
+      const double glance = trial.switchboard().noise(all_roundings(model.plan));
+      if (glance > 2 * limit_) return {.worst = glance};
+    }
+    return trial.measure();
+  }
+
+  void report_outputs(const Noise& noise) {
+    result_.outputs = noise.outputs;
+    if (options_.min_snr_db || to_decibels(noise.worst) >= kDefaultMinSnrDb) return;
+    result_.notes.push_back(fmt::format(
+        "The worst output has only {:.1f} dB. Without --activations, the widths are chosen to give it {}.",
+        to_decibels(noise.worst), kDefaultMinSnrDb));
+  }
+
+  void leave_more_in_float(const Diagnosis& diagnosis) {
+    const Texts more = choose_float_layers(diagnosis, float_layers_);
+    if (more.empty()) fail_short_of_goal(diagnosis.noise);
+    float_layers_.insert(float_layers_.end(), more.begin(), more.end());
   }
 
   void count_float_layers(const Plan& asked_for, const Plan& plan) {

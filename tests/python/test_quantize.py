@@ -35,7 +35,7 @@ def test_the_result_is_standard_onnx_that_keeps_the_batch_open(quantized):
 
 def test_rounding_falls_between_layers_and_not_after_the_last(quantized):
     rounded = {name.removesuffix("/quantize") for name in nodes_of(quantized) if name.endswith("/quantize")}
-    assert rounded == {"x", "a", "second", "b", "mean", "flat", "scores"}
+    assert rounded == {"x", "a", "b", "mean", "flat", "scores"}
 
 
 def test_the_whole_network_is_one_launch(quantized):
@@ -52,7 +52,6 @@ def test_the_report_gives_the_noise_that_onnx_runtime_sees(quantized):
     assert {layer["name"] for layer in quantized.report["layers"]} == {
         "first",
         "second",
-        "sum",
         "mean",
         "scores",
     }

@@ -22,8 +22,9 @@ struct Calibration {
 };
 
 // `probe` watches the plan's activations and the judged tensors. Fails if a sample spoils one of the latter
-// with NaN. Elsewhere, what is no finite number is left out.
-Calibration calibrate(const Graph& graph, const Plan& plan, std::span<const JudgedTensor> judged,
-                      Probe& probe, Bench& bench);
+// with NaN. Elsewhere, what is no finite number is left out. Joins the plan's joinable grids where their
+// ranges are alike.
+Calibration calibrate(const Graph& graph, Plan& plan, std::span<const JudgedTensor> judged, Probe& probe,
+                      Bench& bench);
 
 }  // namespace vtakit::quantize

@@ -14,7 +14,7 @@ namespace {
 class ChannelTracer {
  public:
   ChannelTracer(const Graph& graph, const Graph& sized, const Plan& plan)
-      : graph_(graph), sized_(sized), plan_(plan) {}
+      : graph_(graph), sized_(sized), uses_(graph), plan_(plan) {}
 
   FreeChannels run() && {
     for (const Node& node : graph_.nodes) {
@@ -44,7 +44,8 @@ class ChannelTracer {
     if (element_count(shape(node.outputs[0])) == 0) return std::nullopt;
     if (filters_of(graph_, node)) return trace_product(node);
     if (is_one_of(node, {"BatchNormalization", "InstanceNormalization"})) return start(node, 1, {1, 2});
-    if (node.op == "LayerNormalization") return start(node, rank(node.outputs[0]) - 1, {1, 2});
+    if (is_normalisation(node)) return start(node, rank(node.outputs[0]) - 1, {1, 2});
+    if (is_smoothed_copy(node)) return start(node, rank(node.outputs[0]) - 1, {1});
     if (is_one_of(node, {"Add", "Sub", "Sum"})) return trace_sum(node);
     if (node.op == "Concat") return trace_concat(node);
 
@@ -61,6 +62,12 @@ class ChannelTracer {
     }
     accounted_for_[data] = result.has_value();
     return result;
+  }
+
+  bool is_smoothed_copy(const Node& node) const {
+    const int producer = node.op == "Mul" ? uses_.producer(node.inputs[0]) : Uses::kNoNode;
+    return producer != Uses::kNoNode && is_normalisation(graph_.nodes[producer]) &&
+           graph_.constant(node.inputs[1]) != nullptr;
   }
 
   std::optional<Channels> trace_product(const Node& node) {
@@ -196,6 +203,7 @@ class ChannelTracer {
 
   const Graph& graph_;
   const Graph& sized_;
+  Uses uses_;
   const Plan& plan_;
   FreeChannels free_;
   std::vector<FactorId> parents_{kPinned};  // A forest, in which each tree shares a factor.

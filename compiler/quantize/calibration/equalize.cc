@@ -67,10 +67,8 @@ void note_fills(const Graph& graph, const Plan& plan, const FreeChannels& channe
     // A grid that a Clip shares with others may reach past its bounds.
     const bool is_clipped = graph.nodes[uses.producer(id)].op == "Clip";
     Range grid;
-    for (const ChannelRecord& record : records.at(is_clipped ? id : plan.activations.at(id).grid_of)) {
-      grid.include(record.range.min);
-      grid.include(record.range.max);
-    }
+    for (const ChannelRecord& record : records.at(is_clipped ? id : plan.activations.at(id).grid_of))
+      grid.include(record.range);
     for (size_t c = 0; c < list.size(); ++c) {
       Evidence& known = evidence[channels.tensors.at(id).factors[c]];
       if (grid.min < 0) known.fill = std::max(known.fill, list[c].range.min / grid.min);

@@ -24,6 +24,13 @@ Grid grid_over(const Range& range, int bits) {
   return {bits, static_cast<float>(scale), static_cast<int32_t>(std::lround(-range.min / scale)) - count / 2};
 }
 
+Grid symmetric_grid_over(const Range& range, int bits) {
+  const int32_t zero_point = bits == 16 ? 128 : 0;
+  const double reach = range.width() > 0 ? range.mirrored().max : 1;
+  const double scale = std::max(reach / ((1 << (bits - 1)) - 1 - zero_point), kLeastScale);
+  return {bits, static_cast<float>(scale), zero_point};
+}
+
 void Histogram::add(std::span<const float> values) {
   if (range_.min == range_.max) return;
   const double bins_per_unit = kBins / (range_.max - range_.min);
@@ -45,16 +52,17 @@ Range Histogram::percentile_range(double percent) const {
           std::max(value_at(kBins - bins_left_out(counts_.rbegin())), 0.0)};
 }
 
-Range Histogram::least_error_range() const {
+Range Histogram::least_error_range(bool is_symmetric) const {
   // The error is convex, so moving each end inwards while that helps finds its minimum.
   constexpr double kShrink = 0.98;
-  Range best = range_;
+  Range best = is_symmetric ? range_.mirrored() : range_;
   double least_error = squared_error(best);
   for (bool improved = true; improved;) {
     improved = false;
     for (const auto end : {&Range::min, &Range::max}) {
       Range narrower = best;
       narrower.*end *= kShrink;
+      if (is_symmetric) narrower = {-std::abs(narrower.*end), std::abs(narrower.*end)};
       const double error = squared_error(narrower);
       if (error >= least_error) continue;
       best = narrower;

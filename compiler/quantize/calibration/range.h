@@ -1,6 +1,7 @@
 // The real numbers that a tensor spans, and the grid of integers that covers them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
@@ -22,6 +23,14 @@ struct Range {
   void include(std::span<const float> values) {
     for (const float value : values) include(value);
   }
+
+  void include(const Range& other) {
+    include(other.min);
+    include(other.max);
+  }
+
+  double width() const { return max - min; }
+  Range mirrored() const { return {std::min(min, -max), std::max(max, -min)}; }
 };
 
 bool all_finite(std::span<const float> values);
@@ -34,6 +43,8 @@ struct Grid {
 };
 
 Grid grid_over(const Range& range, int bits);
+// With the zero point that costs a product nothing: 0, or 128 for 16 bits, whose planes start from there.
+Grid symmetric_grid_over(const Range& range, int bits);
 
 // Counts the values that rounding can harm: all finite ones but the zeros.
 class Histogram {
@@ -45,8 +56,8 @@ class Histogram {
 
   // Leaves out the largest and the smallest 100 - `percent` percent of the values.
   Range percentile_range(double percent) const;
-  // Balances the squared errors of clipping and of rounding.
-  Range least_error_range() const;
+  // Balances the squared errors of clipping and of rounding. The ends of a symmetric one move together.
+  Range least_error_range(bool is_symmetric) const;
 
  private:
   static constexpr int kBins = 2048;

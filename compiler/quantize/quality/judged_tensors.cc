@@ -1,9 +1,8 @@
 #include "compiler/quantize/quality/judged_tensors.h"
 
-#include <algorithm>
-#include <ranges>
 #include <set>
 
+#include "compiler/quantize/dependence.h"
 #include "compiler/quantize/filters.h"
 #include "compiler/quantize/plan.h"
 
@@ -12,21 +11,11 @@ namespace {
 
 // What follows from a selection that is made after the last product.
 std::set<ValueId> selected_values(const Graph& graph) {
-  const auto meets = [](const std::set<ValueId>& set, const std::vector<ValueId>& ids) {
-    return std::ranges::any_of(ids, [&](ValueId id) { return set.contains(id); });
-  };
-  std::set<ValueId> before_a_product;
-  for (const Node& node : std::views::reverse(graph.nodes)) {
-    if (is_product(node) || meets(before_a_product, node.outputs))
-      before_a_product.insert(node.inputs.begin(), node.inputs.end());
-  }
-  std::set<ValueId> selected;
-  for (const Node& node : graph.nodes) {
-    const bool selects = is_one_of(node, {"ArgMax", "ArgMin", "Hardmax", "NonMaxSuppression", "TopK"});
-    if (meets(selected, node.inputs) || (selects && !meets(before_a_product, node.outputs)))
-      selected.insert(node.outputs.begin(), node.outputs.end());
-  }
-  return selected;
+  const std::set<ValueId> before_a_product = values_before(graph, is_product);
+  return values_after(graph, [&](const Node& node) {
+    return is_one_of(node, {"ArgMax", "ArgMin", "Hardmax", "NonMaxSuppression", "TopK"}) &&
+           !holds_any(before_a_product, node.outputs);
+  });
 }
 
 // Models put an output's channels second or last. A picture has fewer of them than columns, and its columns

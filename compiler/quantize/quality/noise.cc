@@ -68,7 +68,7 @@ std::vector<LayerNoise> rank_layers(const Calibrated& model, const Widths& width
         .result_db = decibels_of(rounding.tensor),
         .input_db = HUGE_VAL};
     for (const ValueId input : data_inputs(graph, head)) {
-      if (!model.plan.activations.contains(input)) continue;
+      if (!model.plan.activations.contains(input) || model.plan.masks.contains(input)) continue;
       layer.input_bits = std::max(layer.input_bits, widths.activation_bits(model.plan, input));
       layer.input_db = std::min(layer.input_db, decibels_of(input));
     }

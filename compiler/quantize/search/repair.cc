@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/host/cost/host_cost.h"
+#include "compiler/ops/operators.h"
 #include "compiler/quantize/filters.h"
 #include "compiler/quantize/search/fewest.h"
 #include "compiler/quantize/search/widen.h"
@@ -24,9 +26,9 @@ class Repairer {
         graph_(diagnosis.model.sized),
         float_layers_(float_layers),
         lasting_(lasting_roundings(diagnosis.model.plan, diagnosis.widths)) {
-    for (int index = 0; index < std::ssize(graph_.nodes); ++index) {
-      const Node& node = graph_.nodes[index];
-      work_.push_back(host_work(graph_, node));
+    const HostProcessor host = default_host();
+    for (const Node& node : graph_.nodes) {
+      work_.push_back(ops::is_view(node) ? 0 : 1e6 * host_milliseconds(count_host_work(graph_, node), host));
       if (is_product(node) && diagnosis.model.plan.quantizes(node)) products_.insert(node.name);
     }
   }
@@ -112,7 +114,7 @@ class Repairer {
   const Graph& graph_;
   const Texts& float_layers_;
   Setting lasting_;
-  Reals work_;                      // For each node.
+  Reals work_;                      // For each node, the host's nanoseconds.
   std::set<std::string> products_;  // The layers that have a quantised one.
 };
 

@@ -120,7 +120,11 @@ Reals Switchboard::noise(std::span<const Setting> settings, std::string_view pas
 
 double Switchboard::noise(const Setting& setting) {
   constexpr int64_t kRunsOfASearch = 16;
-  return noise({&setting, 1}, "search", affordable_samples(model_.sized, kRunsOfASearch, 16, 256))[0];
+  if (!searched_.contains(setting)) {
+    searched_[setting] =
+        noise({&setting, 1}, "search", affordable_samples(model_.sized, kRunsOfASearch, 16, 256))[0];
+  }
+  return searched_.at(setting);
 }
 
 }  // namespace vtakit::quantize

@@ -14,6 +14,8 @@ namespace vtakit::quantize {
 struct Setting {
   std::set<ValueId> tensors;
   std::set<ValueId> weights;  // By the result of the node that takes them; biases too.
+
+  auto operator<=>(const Setting&) const = default;
 };
 
 Setting all_roundings(const Plan& plan);
@@ -30,7 +32,7 @@ class Switchboard {
 
  private:
   struct Switch {
-    std::set<ValueId> Setting::* kind;
+    std::set<ValueId> Setting::*kind;
     ValueId id;
   };
 
@@ -44,6 +46,7 @@ class Switchboard {
   std::vector<Switch> switches_;  // The graph's inputs after the model's own.
   std::vector<ValueId> judged_;
   std::optional<Probe> probe_;
+  std::map<Setting, double> searched_;
   std::map<int64_t, std::vector<Tensor>> exact_;  // The judged tensors with every switch off, by sample.
 };
 

@@ -4,6 +4,7 @@
 
 #include "compiler/ops/operators.h"
 #include "compiler/quantize/search/fewest.h"
+#include "compiler/vta/capabilities/capabilities.h"
 
 namespace vtakit::quantize {
 namespace {
@@ -24,16 +25,26 @@ double elements_of(const Graph& graph, ValueId id) {
   return static_cast<double>(element_count(graph.type(id).shape));
 }
 
-// A second plane of bytes is computed and stored, and then loaded and multiplied by each reader.
+// A second plane of bytes is computed and stored, and then loaded and multiplied by each reader. A function
+// of the tensor is part of the layer that computes it, and only takes more passes of the ALU.
 double cycles_to_widen(const Graph& graph, const Rounding& rounding) {
-  const double pass = elements_of(graph, rounding.tensor) * (1 / kBusBytes + 1 / kLanes);
-  double cycles = rounding.layer.empty() ? 0 : pass;
+  const double alu_pass = elements_of(graph, rounding.tensor) / kLanes;
+  const double transfer = elements_of(graph, rounding.tensor) / kBusBytes;
+  const auto is_function = [&](int reader) {
+    const Node& node = graph.nodes[reader];
+    return placement::is_element_wise(node) && !is_one_of(node, {"Add", "Mul", "Sub", "Sum"});
+  };
+  if (!rounding.layer.empty() && std::ranges::any_of(rounding.readers, is_function)) return 2 * alu_pass;
+
+  double cycles = rounding.layer.empty() ? 0 : transfer;
   for (const int reader : rounding.readers) {
     const Node& node = graph.nodes[reader];
+    if (ops::is_view(node) || is_one_of(node, {"Gather", "Slice", "Split", "Transpose"})) continue;
     const std::optional<Filters> filters = filters_of(graph, node);
     const bool is_depthwise = filters && filters->inputs == 1;
-    cycles += pass + static_cast<double>(ops::multiply_adds(graph, node)) /
-                         (is_depthwise ? kLanes : kLanes * kLanes);
+    cycles +=
+        transfer + alu_pass +
+        static_cast<double>(ops::multiply_adds(graph, node)) / (is_depthwise ? kLanes : kLanes * kLanes);
   }
   return cycles;
 }
