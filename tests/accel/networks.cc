@@ -22,6 +22,16 @@ Extent slid_size(Extent input, const Window& window, Extent pad_after) {
   return {along(&Extent::y), along(&Extent::x)};
 }
 
+// Of one sample's packed tensor, the bytes that do not merely fill a block.
+std::vector<int64_t> channel_bytes(const Config& config, const Activation& shape) {
+  std::vector<int64_t> bytes;
+  for (int64_t pixel = 0; pixel < plane_count(shape.type) * shape.pixels(); ++pixel) {
+    for (int64_t channel = 0; channel < shape.channels; ++channel)
+      bytes.push_back(pixel * packed_channels(config, shape.channels) + channel);
+  }
+  return bytes;
+}
+
 }  // namespace
 
 std::vector<Instruction> instructions_of(const Config& config, const Program& program) {
@@ -159,6 +169,7 @@ std::string NetworkMaker::run_and_check(const Overrides& overrides) {
   program = compile(config_, network, overrides);
   const Segment& segment = network.segments[0];
   const Launch& launch = program.launches[0];
+  std::mt19937_64 values(random_());
   Bytes window = program.image;
   window.resize(program.window_bytes);
   for (size_t at = program.image.size(); at < window.size(); ++at)
@@ -178,6 +189,10 @@ std::string NetworkMaker::run_and_check(const Overrides& overrides) {
   for (size_t i = 0; i < segment.inputs.size(); ++i) {
     if (const auto fixed = fixed_inputs_.find(segment.inputs[i]); fixed != fixed_inputs_.end()) {
       std::memcpy(&window[launch.inputs[i].address], fixed->second.data(), fixed->second.size());
+    } else if (config_.batch() == 1) {
+      // The same values whatever the blocks and addresses, so that runs can be compared.
+      for (const int64_t at : channel_bytes(config_, network.activations[segment.inputs[i]]))
+        window[launch.inputs[i].address + at] = static_cast<std::byte>(values());
     }
     record(segment.inputs[i], launch.inputs[i]);
   }
@@ -190,6 +205,9 @@ std::string NetworkMaker::run_and_check(const Overrides& overrides) {
         ++done;
       });
   if (done != segment.layers.size()) return "a layer's last STORE never ran";
+  result.clear();
+  for (const int64_t at : channel_bytes(config_, network.activations[last().output]))
+    result.push_back(samples[0].at(last().output)[at]);
   for (const Layer& layer : segment.layers) {
     for (const auto& sample : samples) {
       const Verdict verdict = check_layer(config_, network.activations, layer,

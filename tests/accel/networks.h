@@ -53,6 +53,8 @@ class NetworkMaker {
   bool mixes_widths = false;
   Network network;
   Program program;
+  std::vector<int8_t>
+      result;  // the last layer's, for the first sample, without the channels that fill a block
 
  private:
   Conv random_conv(const Activation& input, int64_t channels, const Window& window, int64_t groups,

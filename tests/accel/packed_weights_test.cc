@@ -64,6 +64,7 @@ TEST(PackedWeights, KeepTheArithmeticContractInEveryKindOfConvolution) {
     config.log_block_in = drawn.log_block_in;
     config.log_block_out = drawn.log_block_out;
     config.log_bus_width = drawn.log_bus_width;
+    config.extensions.sliding_window = false;  // whose weights are always bytes
     SCOPED_TRACE("seed " + std::to_string(seed));
 
     NetworkMaker make(config, seed);

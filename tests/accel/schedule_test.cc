@@ -3,6 +3,7 @@
 #include "compiler/vta/schedule/search.h"
 #include "compiler/vta/stored/schedule_file.h"
 #include "networks.h"
+#include "support/integers.h"
 #include "tests/testing/fixtures.h"
 
 namespace vtakit::accel {
@@ -148,19 +149,22 @@ TEST(Patches, FoldAPaddedStemOfStrideOne) {
                   .weight_quantization = {Quantization{}}};
   const Activation image{1, {28, 28}, 1};
   const auto folded = fold_patches(classic_config(), image, conv, image);
-  ASSERT_TRUE(folded);
-  EXPECT_EQ(folded->conv.window.kernel.area(), 2);  // 25 taps need two blocks of 16
+  ASSERT_FALSE(folded.empty());
+  EXPECT_EQ(folded[0].conv.window.kernel.area(), 2);  // 25 taps need two blocks of 16
 }
 
-TEST(Patches, FoldAStemIntoAThirdOfTheSteps) {
+TEST(Patches, FoldAStemIntoAQuarterOfTheSteps) {
   NetworkMaker make(classic_config(), 7);
   const Operand x = make.input({1, {224, 224}, 3});
   const Operand y = make.conv(x, 64, {{7, 7}, {2, 2}, {}, {3, 3}}, {3, 3});
   const auto folded =
       fold_patches(classic_config(), make.shape_of(x), std::get<Conv>(make.last().core), make.shape_of(y));
-  ASSERT_TRUE(folded);
-  EXPECT_EQ(folded->conv.window.kernel.area(), 16);
-  EXPECT_EQ(folded->packed, (Activation{1, {115, 115}, 12}));
+  ASSERT_FALSE(folded.empty());
+  EXPECT_EQ(folded[0].conv.window.kernel.area(), 4);
+  EXPECT_EQ(ceil_div(folded[0].packed.channels, 16), 3);
+  // Stored schedules may be for a lighter folding.
+  EXPECT_EQ(folded.back().conv.window.kernel.area(), 16);
+  EXPECT_EQ(folded.back().packed, (Activation{1, {115, 115}, 12}));
 }
 
 class ScheduleFile : public testing::Test {

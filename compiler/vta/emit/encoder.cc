@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "compiler/vta/emit/array_steps.h"
 #include "compiler/vta/lower/packing.h"
 #include "compiler/vta/schedule/buffers.h"
 #include "simulator/timing/timing_model.h"
@@ -83,6 +84,9 @@ class TileEncoder {
       stream_.load(Memory::kWgt, base, Origin::kArena, runtime_weights_box(chunk, load.image));
     } else if (chunk.term().is_uniform()) {
       stream_.load_constant(Memory::kWgt, base, chunk.uniform_elements());
+    } else if (chunk.walk()) {
+      stream_.load_weights_after_zeros(base, packed_address(load.chunk), chunk.block_pairs(),
+                                       chunk.walk()->elements() - 1);
     } else {
       stream_.load(chunk.memory(), base, Origin::kImage, {packed_address(load.chunk), chunk.elements()});
     }
@@ -107,7 +111,8 @@ class TileEncoder {
     if (!packed) {
       const WeightChunk& chunk = program_.weights[id];
       const int64_t element_bytes = config_.element_bytes(chunk.memory());
-      const int64_t address = stream_.image().allocate(chunk.elements() * element_bytes, element_bytes);
+      const int64_t address =
+          stream_.image().allocate(chunk.stored_elements() * element_bytes, element_bytes);
       chunk.pack(config_, &stream_.image().bytes()[address]);
       packed = address / element_bytes;
     }
@@ -121,6 +126,11 @@ class TileEncoder {
     stream_.load_constant(Memory::kAcc, base, std::as_bytes(std::span(program_.constants[load.constants])));
   }
 
+  void encode(const LoadScales& load) {
+    stream_.load_constant(Memory::kScale, tile(load.tile).base,
+                          std::as_bytes(std::span(program_.constants[load.constants])));
+  }
+
   void encode(const LoadTable& load) {
     stream_.load_constant(Memory::kTable, 0, std::as_bytes(std::span(load.entries)));
   }
@@ -129,46 +139,10 @@ class TileEncoder {
     run_on_pixels({.opcode = Opcode::kGemm, .reset = true}, tile(clear.sums), clear.pixels, {});
   }
 
-  // The loops run over the pixels, and the micro-ops over output blocks, then taps, then input blocks.
   void encode(const Gemm& gemm) {
-    const Tile& sums = tile(gemm.sums);
-    const Tile& inputs = tile(gemm.inputs);
-    const WeightChunk& chunk = program_.weights[gemm.chunk];
-    const WeightChunk::Bounds& bounds = chunk.bounds();
-    const bool depthwise = chunk.term().depthwise;
-    // In depthwise mode the instruction holds the weights' base, and micro-ops count vectors from there.
-    const int64_t weight_base = tile(gemm.weights).base;
-    const int64_t first_weight = depthwise ? 0 : weight_base;
-    const int64_t first_sum = sums.at(gemm.pixels());
-
-    micro_ops_.clear();
-    for (int64_t block = 0; block < sums.blocks; ++block) {
-      const Span input_blocks = chunk.inputs_of(block);
-      for (int64_t ty = 0; ty < gemm.rows.taps.size(); ++ty) {
-        for (int64_t tx = 0; tx < gemm.columns.taps.size(); ++tx) {
-          const int64_t pixel =
-              inputs.at(gemm.rows.input(0, ty), gemm.columns.input(0, tx)) - bounds.input_blocks.begin;
-          const int64_t tap =
-              (gemm.rows.taps.begin + ty) * bounds.columns.count + gemm.columns.taps.begin + tx;
-          for (int64_t input = input_blocks.begin; input < input_blocks.end; ++input) {
-            micro_ops_.push_back({static_cast<int32_t>(first_sum + block),
-                                  static_cast<int32_t>(pixel + input),
-                                  static_cast<int32_t>(first_weight + chunk.index(block, tap, input))});
-          }
-        }
-      }
-    }
-    stream_.run({.opcode = depthwise || gemm.overwrite ? Opcode::kGemmX : Opcode::kGemm,
-                 .loops = {.iter_out = gemm.rows.outputs.size(),
-                           .iter_in = gemm.columns.outputs.size(),
-                           .dst_out = sums.row_pitch(),
-                           .dst_in = sums.blocks,
-                           .src_out = gemm.rows.stride * inputs.row_pitch(),
-                           .src_in = gemm.columns.stride * inputs.blocks,
-                           .wgt_out = depthwise ? weight_base : 0},
-                 .depthwise = depthwise,
-                 .overwrite = gemm.overwrite},
-                micro_ops_);
+    if (gemm.requantize) stream_.set_clamp(gemm.requantize->clamp);
+    const auto [instruction, mode] = array_steps(program_, gemm, micro_ops_);
+    stream_.run(instruction, micro_ops_, mode);
   }
 
   void encode(const Alu& alu) {

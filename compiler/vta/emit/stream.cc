@@ -16,6 +16,7 @@ Access buffer_access(Memory memory, Span rows, bool writes) {
   switch (buffer_of(memory)) {
     case Memory::kInp: return {Space::kInp, rows, writes};
     case Memory::kWgt: return {Space::kWgt, rows, writes};
+    case Memory::kScale: return {Space::kScale, rows, writes};
     case Memory::kUop:
     case Memory::kTable: return {};  // Only compute touches these.
     default: return {Space::kAcc, rows, writes};
@@ -28,6 +29,13 @@ Span rows_reached(const std::vector<MicroOp>& micro_ops, int32_t MicroOp::* fiel
   const auto [least, most] = std::ranges::minmax(micro_ops, {}, field);
   return {least.*field,
           most.*field + (loops.iter_out - 1) * outer_factor + (loops.iter_in - 1) * inner_factor + 1};
+}
+
+Span scales_read(const ArrayMode& mode, const Loops& loops, const std::vector<MicroOp>& micro_ops) {
+  if (!mode.requantize) return {};
+  // Each run is of the block after the last one's.
+  const int64_t runs = micro_ops.back().dst - micro_ops.front().dst + 1;
+  return {mode.first_scale, mode.first_scale + (mode.scale_by_outer ? loops.iter_out : runs)};
 }
 
 // Lists that agree in length and at both ends seldom differ in between.
@@ -76,6 +84,10 @@ void StreamBuilder::load_constant(Memory memory, int64_t sram_base, std::span<co
        {image_.add(content, element_bytes) / element_bytes, std::ssize(content) / element_bytes});
 }
 
+void StreamBuilder::load_weights_after_zeros(int64_t sram_base, int64_t first, int64_t runs, int64_t run) {
+  transfer(Opcode::kLoad, {Memory::kWgt, sram_base, first, runs, run, run, 0, 0, 1}, Origin::kImage);
+}
+
 void StreamBuilder::fill_inputs(Span rows, int value) {
   if (!rows.empty() && std::exchange(pad_value_, value) != value) {
     append({.opcode = Opcode::kSet, .setting = Setting::kPadValue, .values = {value}}, {});
@@ -90,7 +102,8 @@ int64_t StreamBuilder::store(Memory memory, int64_t sram_base, const Box& box) {
   return transfer(Opcode::kStore, memory, sram_base, Origin::kArena, box);
 }
 
-void StreamBuilder::run(Instruction instruction, const std::vector<MicroOp>& micro_ops) {
+void StreamBuilder::run(Instruction instruction, const std::vector<MicroOp>& micro_ops,
+                        const ArrayMode& mode) {
   Loops& loops = instruction.loops;
   // The factors of a loop that runs once may not fit their fields.
   if (loops.iter_out == 1) loops.dst_out = loops.src_out = 0;
@@ -105,12 +118,15 @@ void StreamBuilder::run(Instruction instruction, const std::vector<MicroOp>& mic
     append(instruction, {sums});
     return;
   }
-  Span weights = rows_reached(micro_ops, &MicroOp::wgt, loops, 0, 0);
+  if (instruction.opcode == Opcode::kGemmX && std::exchange(mode_, mode) != mode)
+    append({.opcode = Opcode::kSet, .setting = Setting::kMode, .values = mode.to_values()}, {});
+  Span weights = rows_reached(micro_ops, &MicroOp::wgt, loops, instruction.depthwise ? 0 : loops.wgt_out, 0);
   if (instruction.depthwise)
     weights = {loops.wgt_out, loops.wgt_out + ceil_div(weights.end, config_.block_in())};
   append(instruction,
          {{Space::kInp, rows_reached(micro_ops, &MicroOp::src, loops, loops.src_out, loops.src_in)},
           {Space::kWgt, weights},
+          {Space::kScale, scales_read(mode, loops, micro_ops)},
           sums});
 }
 

@@ -7,6 +7,7 @@
 
 #include "compiler/vta/emit/tokens.h"
 #include "compiler/vta/schedule/box.h"
+#include "hardware/isa/array_mode.h"
 #include "hardware/isa/encoding.h"
 #include "support/files.h"
 
@@ -52,12 +53,14 @@ class StreamBuilder {
   void load(Memory memory, int64_t sram_base, Origin origin, const Box& box);
   // Puts `content` in the image, and loads all of it.
   void load_constant(Memory memory, int64_t sram_base, std::span<const std::byte> content);
+  // Loads `runs` consecutive runs of the image's WGT elements, and puts an element of zeros ahead of each.
+  void load_weights_after_zeros(int64_t sram_base, int64_t first, int64_t runs, int64_t run);
   void fill_inputs(Span rows, int value);
   // Returns the index of the last instruction.
   int64_t store(Memory memory, int64_t sram_base, const Box& box);
 
-  // A GEMM or ALU instruction, whose micro-op range is set here.
-  void run(Instruction instruction, const std::vector<MicroOp>& micro_ops);
+  // A GEMM or ALU instruction, whose micro-op range is set here. Only a GEMMX can have a mode.
+  void run(Instruction instruction, const std::vector<MicroOp>& micro_ops, const ArrayMode& mode = {});
   void set_clamp(Span range);
   void turn_interleave_on();
   // See TokenScheduler.
@@ -86,6 +89,7 @@ class StreamBuilder {
 
   int pad_value_ = 0;
   Span clamp_{-128, 128};
+  ArrayMode mode_;
 };
 
 }  // namespace vtakit::accel

@@ -9,7 +9,7 @@
 namespace vtakit::accel {
 
 // The memories that more than one module touches.
-enum class Space : uint8_t { kInp, kWgt, kAcc, kDram };
+enum class Space : uint8_t { kInp, kWgt, kAcc, kScale, kDram };
 
 // Buffer rows, or DRAM bytes. It may cover more than is really touched.
 struct Access {
@@ -74,7 +74,7 @@ class TokenScheduler {
   int64_t last_awaited_store_ = INT64_MAX;
   std::vector<Instruction> program_;
   std::array<std::vector<int64_t>, kUnitCount> indices_;
-  std::array<AccessLog, 4> logs_;
+  std::array<AccessLog, static_cast<size_t>(Space::kDram) + 1> logs_;
   std::array<std::array<Queue, kUnitCount>, kUnitCount> queues_;
   // For each of compute's instructions, what it knows its neighbours to have finished.
   std::vector<PerUnit> known_to_compute_;

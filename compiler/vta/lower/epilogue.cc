@@ -6,6 +6,7 @@
 
 #include "compiler/vta/lower/fine_sums.h"
 #include "compiler/vta/lower/functions.h"
+#include "compiler/vta/lower/fused_passes.h"
 #include "compiler/vta/lower/places.h"
 
 namespace vtakit::accel {
@@ -118,6 +119,7 @@ EpiloguePlan plan_epilogue(const Extensions& extensions, const std::vector<Activ
   passes.front().follows_products = true;
   passes.front().zero_point_multiples = gathering.zero_point_multiples;
   passes.insert(passes.begin(), gathering.passes.begin(), gathering.passes.end());
+  if (extensions.fused_requantize) fuse_with_products(stencil, passes);
   return std::move(writer.plan);
 }
 

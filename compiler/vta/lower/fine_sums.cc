@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "compiler/vta/ir/refusal.h"
+#include "compiler/vta/lower/fused_residual.h"
 #include "compiler/vta/lower/places.h"
 
 namespace vtakit::accel {
@@ -117,10 +118,8 @@ void add_residual(const Rounding& rounding, int64_t multiple, PassWriter& writer
   writer.add_scratch();
 }
 
-}  // namespace
-
 // The residual's scale is a whole number of the fine unit, so it joins without error.
-void round_in_two_steps(const Rounding& rounding, PassWriter& writer) {
+void round_on_alu(const Rounding& rounding, PassWriter& writer) {
   const double step = rounding.step;
   const int64_t multiple = rounding.residual ? plan_residual(rounding, writer) : 0;
   const double unit =
@@ -144,6 +143,47 @@ void round_in_two_steps(const Rounding& rounding, PassWriter& writer) {
   }
   writer.emit(
       writer.rescale(last, rounding.range, {step, rounding.offset}, rounding.scaled(kTolerance) - error));
+}
+
+void add_fused(const Rounding& rounding, FusedResidual fused, PassWriter& writer) {
+  writer.complete_sums();
+  writer.plan.residual = residual_term(rounding, writer.channels, fused.weight);
+  for (Pass& pass : fused.passes) writer.emit(std::move(pass));
+}
+
+// Returns false, and writes nothing, if that cannot keep the tolerance.
+bool round_in_array(const Rounding& rounding, PassWriter& writer) {
+  const double tolerance = rounding.scaled(kTolerance);
+  const auto plan = [&](Span sums, const Affine& to_real) {
+    std::optional<FusedResidual> fused = plan_fused_residual(rounding, sums, to_real, writer.lanes);
+    return fused && fused->error <= tolerance ? fused : std::nullopt;
+  };
+
+  // The integers of a tensor or of an inner rounding need no finer unit.
+  if (rounding.is_plain_sum() && rounding.clamp.is_unbounded() && writer.sum_error == 0) {
+    if (auto fused = plan(writer.sums, rounding.lanes[0])) {
+      add_fused(rounding, std::move(*fused), writer);
+      return true;
+    }
+  }
+
+  const Range inner = inner_range(rounding, rounding.step);
+  const double unit = rounding.step * finest_kept_unit(Affine{1 / rounding.step}(inner));
+  auto fused = plan(to_whole_numbers(inner, unit), {unit});
+  PassWriter trial = writer;
+  if (!fused || refusal_of([&] { to_fine_unit(rounding, inner, unit, tolerance - fused->error, trial); }))
+    return false;
+  writer = std::move(trial);
+  add_fused(rounding, std::move(*fused), writer);
+  return true;
+}
+
+}  // namespace
+
+void round_in_two_steps(const Rounding& rounding, PassWriter& writer) {
+  const bool may_fuse =
+      rounding.residual && writer.extensions.fused_requantize && writer.extensions.fused_residual;
+  if (!may_fuse || !round_in_array(rounding, writer)) round_on_alu(rounding, writer);
 }
 
 }  // namespace vtakit::accel

@@ -1,6 +1,7 @@
 #include "compiler/vta/lower/packing.h"
 
 #include <algorithm>
+#include <map>
 
 #include "compiler/vta/ir/planes.h"
 #include "support/integers.h"
@@ -35,25 +36,48 @@ std::vector<Fold> folds_along(const Window& window, Extent output, int64_t Exten
   return folds;
 }
 
-// The fewest steps, then the fewest bytes. Folding makes work for the host, so it has to save a quarter of
-// the steps.
-std::optional<std::pair<Fold, Fold>> best_folds(const Config& config, const Window& window, int64_t channels,
-                                                Extent output, int64_t max_bytes) {
-  std::pair<int64_t, int64_t> best_cost{window.kernel.area() * ceil_div(channels, config.block_in()) * 3 / 4,
-                                        max_bytes + 1};
-  std::optional<std::pair<Fold, Fold>> best;
+// The default host writes a byte in about this share of the accelerator's cycle.
+constexpr double kHostCyclesPerByte = 1.0 / 6;
+
+struct Folding {
+  Fold y;
+  Fold x;
+  int64_t steps;  // for each block of outputs
+  int64_t bytes;
+};
+
+// Those that no other beats in both steps and bytes. Folding makes work for the host, so it has to save a
+// quarter of the steps.
+std::vector<Folding> useful_foldings(const Config& config, const Window& window, int64_t channels,
+                                     Extent output, int64_t max_bytes) {
+  const int64_t max_steps = window.kernel.area() * ceil_div(channels, config.block_in()) * 3 / 4;
+  std::map<int64_t, Folding> smallest;  // by steps
   const std::vector<Fold> column_folds = folds_along(window, output, &Extent::x);
   for (const Fold& y : folds_along(window, output, &Extent::y)) {
     for (const Fold& x : column_folds) {
       const int64_t folded = y.patch * x.patch * channels;
-      const std::pair cost{y.taps * x.taps * ceil_div(folded, config.block_in()),
-                           y.packed_size * x.packed_size * packed_channels(config, folded)};
-      if (cost.second > max_bytes || cost >= best_cost) continue;
-      best_cost = cost;
-      best = {y, x};
+      const Folding folding{y, x, y.taps * x.taps * ceil_div(folded, config.block_in()),
+                            y.packed_size * x.packed_size * packed_channels(config, folded)};
+      if (folding.steps > max_steps || folding.bytes > max_bytes) continue;
+      Folding& best = smallest.try_emplace(folding.steps, folding).first->second;
+      if (folding.bytes < best.bytes) best = folding;
     }
   }
-  return best;
+  std::vector<Folding> useful;
+  for (const auto& [steps, folding] : smallest) {
+    if (useful.empty() || folding.bytes < useful.back().bytes) useful.push_back(folding);
+  }
+  return useful;
+}
+
+// The layer takes as long as the busiest of the array and the two directions of the bus. The host packs
+// first.
+double cycles_with(const Config& config, const Folding& folding, const Activation& output) {
+  const int64_t steps = folding.steps * output.size.area() * ceil_div(output.channels, config.block_out());
+  const int64_t bytes =
+      std::max(folding.bytes, output.size.area() * packed_channels(config, output.channels));
+  return static_cast<double>(std::max(steps, bytes * config.batch() / config.bus_bytes())) +
+         kHostCyclesPerByte * static_cast<double>(folding.bytes * config.batch());
 }
 
 Conv fold_weights(const Conv& conv, int64_t channels, const Fold& y, const Fold& x) {
@@ -113,32 +137,32 @@ bool layers_can_share_a_launch(const Config& config) {
   return config.batch() == 1 || config.block_in() == config.block_out() || config.extensions.interleave;
 }
 
-std::optional<PatchPacking> fold_patches(const Config& config, const Activation& input, const Conv& conv,
-                                         const Activation& output) {
+std::vector<PatchPacking> fold_patches(const Config& config, const Activation& input, const Conv& conv,
+                                       const Activation& output) {
   if (conv.transposed || conv.groups != 1 || conv.window.dilation != Extent{}) return {};
-  const auto within = [&](int64_t bytes) {
-    return best_folds(config, conv.window, input.channels, output.size, bytes);
+  // Patches hold the padding too.
+  const auto padded = [&](int64_t Extent::* axis) {
+    return std::max(input.size.*axis,
+                    (output.size.*axis - 1) * conv.window.stride.*axis + conv.window.kernel.*axis);
   };
-  auto best = within(input.size.area() * 2 * input.channels);
-  if (!best) best = within(input.size.area() * packed_channels(config, input.channels));
-  if (!best) {
-    // Patches hold the padding too.
-    const auto padded = [&](int64_t Extent::* axis) {
-      return std::max(input.size.*axis,
-                      (output.size.*axis - 1) * conv.window.stride.*axis + conv.window.kernel.*axis);
-    };
-    best = within(padded(&Extent::y) * padded(&Extent::x) * packed_channels(config, input.channels));
+  const int64_t max_bytes = padded(&Extent::y) * padded(&Extent::x) *
+                            std::max(2 * input.channels, packed_channels(config, input.channels));
+  std::vector<Folding> foldings =
+      useful_foldings(config, conv.window, input.channels, output.size, max_bytes);
+  std::ranges::stable_sort(foldings, {}, [&](const Folding& it) { return cycles_with(config, it, output); });
+
+  std::vector<PatchPacking> packings;
+  for (const auto& [y, x, steps, bytes] : foldings) {
+    packings.push_back({.patch = {y.patch, x.patch},
+                        .step = {y.step, x.step},
+                        .offset = conv.window.pad_before,
+                        .packed = {input.images,
+                                   {y.packed_size, x.packed_size},
+                                   y.patch * x.patch * input.channels,
+                                   input.type},
+                        .conv = fold_weights(conv, input.channels, y, x)});
   }
-  if (!best) return {};
-  const auto& [y, x] = *best;
-  return PatchPacking{.patch = {y.patch, x.patch},
-                      .step = {y.step, x.step},
-                      .offset = conv.window.pad_before,
-                      .packed = {input.images,
-                                 {y.packed_size, x.packed_size},
-                                 y.patch * x.patch * input.channels,
-                                 input.type},
-                      .conv = fold_weights(conv, input.channels, y, x)};
+  return packings;
 }
 
 }  // namespace vtakit::accel

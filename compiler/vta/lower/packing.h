@@ -1,8 +1,8 @@
 // How activations lie in device memory.
 #pragma once
 
-#include <optional>
 #include <span>
+#include <vector>
 
 #include "compiler/vta/ir/layer.h"
 #include "hardware/config/config.h"
@@ -43,9 +43,9 @@ struct PatchPacking {
   Conv conv;  // gives the same sums from `packed` as the original does from the input
 };
 
-// The folding that takes the fewest steps within twice the input's size (or its plain packed size, if that is
-// more), or nothing if none gains.
-std::optional<PatchPacking> fold_patches(const Config& config, const Activation& input, const Conv& conv,
-                                         const Activation& output);
+// The foldings that gain, the fastest first, with the host's time counted. None is larger than twice the
+// padded input, or than its plain packed form if that is more.
+std::vector<PatchPacking> fold_patches(const Config& config, const Activation& input, const Conv& conv,
+                                       const Activation& output);
 
 }  // namespace vtakit::accel

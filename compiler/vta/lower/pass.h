@@ -32,6 +32,11 @@ struct Pass {
   std::optional<Span> clamp;  // of an operation that heeds SET CLAMP
   std::vector<int8_t> table;  // of an operation that reads one
 
+  // A REQUANT that the array carries out as the products before it leave. Its multipliers may be negative.
+  bool fused = false;
+  // If set, those products start from nothing, and what the tile held joins them times this.
+  std::optional<int> residual_factor;
+
   int place = 0;             // of the products
   bool starts_tile = false;  // The products replace what the tile held.
 

@@ -110,6 +110,7 @@ struct Term {
   int planes() const { return plane_count(input_type); }
   int zero_point_in(int plane) const { return byte_in_plane(zero_point, input_type, plane); }
   bool has_zero_point() const { return zero_point != plane_origin(input_type); }
+  bool has_place(int place) const { return place >= weight_plane && place < weight_plane + planes(); }
   bool is_uniform() const { return weights == nullptr && !runtime_weights; }
   // The input channels that some of `output_channels` read.
   Span inputs_of(Span output_channels) const;
@@ -124,6 +125,7 @@ struct Stencil {
 
   std::vector<Term> terms;
   bool maximum = false;                             // of the taps, in place of their sum
+  bool maximum_in_array = false;                    // and not on the ALU, tap by tap
   std::optional<ActivationId> runtime_corrections;  // int32 [image][channel], added to the sums
 
   int dropped_bits = 0;  // the low ones of sums that 32 bits could not hold
@@ -136,6 +138,7 @@ struct Stencil {
 
   // The highest place of any product; see places.h.
   int top_place() const;
+  bool maximum_on_alu() const { return maximum && !maximum_in_array; }
 };
 
 }  // namespace vtakit::accel

@@ -15,7 +15,7 @@ struct LayerPlan {
   EpiloguePlan epilogue;
   ActivationId output = 0;
 
-  int scratch_tiles() const { return std::max(stencil.maximum ? 1 : 0, epilogue.scratch_tiles()); }
+  int scratch_tiles() const { return std::max(stencil.maximum_on_alu() ? 1 : 0, epilogue.scratch_tiles()); }
 };
 
 // In order of preference.

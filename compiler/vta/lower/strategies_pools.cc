@@ -29,6 +29,10 @@ Stencil lower_max_pool(const LayerContext& context) {
   const auto [scale, zero_point] = context.input_quantization();
   Stencil stencil = pool_stencil(context);
   stencil.maximum = true;
+  // The array compares what one step gives, which must be the whole value.
+  const Config& config = context.config;
+  stencil.maximum_in_array =
+      config.extensions.max_mode && !is_wide(context.input().type) && config.block_in() >= config.block_out();
   const int origin = plane_origin(context.input().type);
   stencil.terms[0].zero_point = origin;
   stencil.sum_range = centred_range(context.input().type, origin);

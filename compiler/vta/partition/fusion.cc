@@ -143,22 +143,29 @@ void fold_input_patches(const Config& config, const std::vector<accel::LayerChoi
     const auto* conv = std::get_if<accel::Conv>(&layer.core);
     const accel::Operand input = layer.inputs[0];
     if (conv == nullptr || !plan.host_inputs.contains(input.id) || readers[input.id] != 1) continue;
-    auto folding =
+    const std::vector<accel::PatchPacking> foldings =
         accel::fold_patches(config, plan.activations[input.id], *conv, plan.activations[layer.output]);
-    if (!folding) continue;
+    if (foldings.empty()) continue;
 
-    const accel::ActivationId id = plan.add_activation(folding->packed);
-    accel::Layer folded{
-        layer.name, std::move(folding->conv), {{id, input.quantization}}, layer.stages, layer.output};
-    const auto found = std::ranges::find(choices, layer.name, &accel::LayerChoice::layer);
-    const accel::LayerChoice* choice = found != choices.end() ? &*found : nullptr;
+    const accel::ActivationId id = plan.add_activation(foldings[0].packed);
+    const auto folded_by = [&](const accel::PatchPacking& folding) {
+      plan.activations[id] = folding.packed;
+      return accel::Layer{layer.name, folding.conv, {{id, input.quantization}}, layer.stages, layer.output};
+    };
     const auto runs = [&](const accel::Layer& form, const accel::LayerChoice* wanted) {
       return !accel::why_unsupported(config, plan.activations, form, wanted);
     };
-    // A choice that suits neither form is refused later, in terms of the one that the compiler would pick.
-    if (!runs(folded, choice) && (choice == nullptr || runs(layer, choice) || !runs(folded, nullptr)))
-      continue;
-    layer = std::move(folded);
+    const auto first_that_runs = [&](const accel::LayerChoice* wanted) {
+      return std::ranges::find_if(foldings, [&](const auto& it) { return runs(folded_by(it), wanted); });
+    };
+    const auto found = std::ranges::find(choices, layer.name, &accel::LayerChoice::layer);
+    const accel::LayerChoice* choice = found != choices.end() ? &*found : nullptr;
+    auto folding = first_that_runs(choice);
+    // A choice that suits no form is refused later, in terms of the one that the compiler would pick.
+    if (folding == foldings.end() && choice != nullptr && !runs(layer, choice))
+      folding = first_that_runs(nullptr);
+    if (folding == foldings.end()) continue;
+    layer = folded_by(*folding);
     HostInput& patches = plan.host_inputs[id] = plan.host_inputs.at(input.id);
     patches.form = HostInput::Patches{folding->patch, folding->step, folding->offset, folding->packed.size,
                                       input.quantization.zero_point};

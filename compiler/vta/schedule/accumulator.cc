@@ -5,37 +5,20 @@
 namespace vtakit::accel {
 namespace {
 
-Slice slice_to_load(const Axis& axis, Span outputs, Span taps, Padding padding) {
-  const Slice slice = input_slice(axis, outputs, taps);
-  if (padding == Padding::kFill) return slice;
-  const Span kept = slice.inside(axis.inputs);
-  return {slice.at(kept.begin), slice.step, kept.size()};
-}
-
-// The Gemms of one chunk, along one axis. Those that reach all of `outputs` come first, since only they can
-// start the sums.
-std::vector<GemmAxis> gemms_along(const Axis& axis, Span outputs, Span taps, const Slice& loaded,
-                                  Padding padding, bool single_taps) {
-  std::vector<GemmAxis> gemms;
-  for (const TapGroup& group : group_taps(axis, outputs, taps, padding)) {
-    for (const Span piece : group.taps.pieces(single_taps ? 1 : taps.size())) {
-      gemms.push_back(
-          {.outputs = group.outputs.shifted(-outputs.begin),
-           .taps = piece.shifted(-taps.begin),
-           .first_input = (axis.position(group.outputs.begin, piece.begin) - loaded.first) / loaded.step,
-           .stride = axis.stride / loaded.step,
-           .dilation = axis.dilation / loaded.step});
-    }
-  }
-  std::ranges::stable_partition(gemms,
-                                [&](const GemmAxis& gemm) { return gemm.outputs.size() == outputs.size(); });
-  return gemms;
+// An axis is split by region only where the operands or the taps differ.
+std::vector<TapRun> finishing_runs(const ChunkAxis& chunk, const std::vector<Region>& regions,
+                                   const OperandTable& table) {
+  const bool differ = table.by_region || (chunk.padding == Padding::kSkip && chunk.axis.reads_padding());
+  return differ ? chunk.runs_by_region(regions) : chunk.runs_by_region({Region{chunk.outputs}});
 }
 
 }  // namespace
 
 void Accumulator::add(std::span<const Term> terms, int place, const Axis& rows, const Axis& columns,
                       OutputTile& tile) {
+  const Extent most_taps = tile.maximum_via            ? Extent{}
+                           : chunking_.walk != nullptr ? chunking_.walk->band_taps()
+                                                       : chunking_.taps;
   for (int64_t index = 0; index < std::ssize(terms); ++index) {
     const int plane = place - terms[index].weight_plane;
     const Span planes = Span{tile.maximum_via ? 0 : plane, plane + 1}.within({0, terms[index].planes()});
@@ -43,7 +26,14 @@ void Accumulator::add(std::span<const Term> terms, int place, const Axis& rows, 
     for (const Span blocks : workload_.input_blocks(terms[index], tile.blocks).pieces(chunking_.blocks)) {
       for (const Span row_taps : Span{0, rows.taps}.pieces(chunking_.taps.y)) {
         for (const Span column_taps : Span{0, columns.taps}.pieces(chunking_.taps.x)) {
-          add_chunk({terms[index], index, planes, rows, columns, blocks, row_taps, column_taps}, tile);
+          add_chunk({.term = terms[index],
+                     .term_index = index,
+                     .planes = planes,
+                     .rows = {rows, tile.pixels.rows, row_taps, chunking_.padding, most_taps.y},
+                     .columns = {columns, tile.pixels.columns, column_taps, chunking_.padding, most_taps.x},
+                     .input_blocks = blocks,
+                     .later_terms = terms.subspan(index + 1)},
+                    tile);
         }
       }
     }
@@ -54,7 +44,7 @@ void Accumulator::start(OutputTile& tile) {
   if (std::exchange(tile.started, true)) return;
   const Rectangle whole = tile.local(tile.pixels);
   program_.ops.emplace_back(Clear{tile.sums, whole});
-  if (!tile.maximum_via) return;
+  if (!tile.maximum) return;
   // The lowest 16-bit value, less its plane origin, fits an immediate only in halves.
   const int parts = workload_.stencil().terms[0].planes();
   const Alu lower{AluOp::kAdd, tile.sums, whole, Alu::Immediate{},
@@ -63,46 +53,136 @@ void Accumulator::start(OutputTile& tile) {
 }
 
 void Accumulator::add_chunk(const Chunk& chunk, OutputTile& tile) {
-  const Padding padding = chunking_.padding;
-  const TensorSlice slice{
-      .id = chunk.term.input,
-      .shape = {workload_.stencil().output.images,
-                {chunk.rows.inputs, chunk.columns.inputs},
-                chunk.term.input_channels,
-                chunk.term.input_type},
-      .image = tile.image,
-      .rows = slice_to_load(chunk.rows, tile.pixels.rows, chunk.row_taps, padding),
-      .columns = slice_to_load(chunk.columns, tile.pixels.columns, chunk.column_taps, padding),
-      .blocks = chunk.input_blocks};
-  const bool single_taps = tile.maximum_via.has_value();
-  const std::vector<GemmAxis> along_rows =
-      gemms_along(chunk.rows, tile.pixels.rows, chunk.row_taps, slice.rows, padding, single_taps);
-  const std::vector<GemmAxis> along_columns =
-      gemms_along(chunk.columns, tile.pixels.columns, chunk.column_taps, slice.columns, padding, single_taps);
-  if (along_rows.empty() || along_columns.empty()) return;
+  PlannedGemms gemms = plan_gemms(chunk, tile);
+  if (gemms.empty()) return;
+  const TensorSlice slice{.id = chunk.term.input,
+                          .shape = {workload_.stencil().output.images,
+                                    {chunk.rows.axis.inputs, chunk.columns.axis.inputs},
+                                    chunk.term.input_channels,
+                                    chunk.term.input_type},
+                          .image = tile.image,
+                          .rows = chunk.rows.inputs(),
+                          .columns = chunk.columns.inputs(),
+                          .blocks = chunk.input_blocks};
 
-  // Weights go first: unlike the inputs, they never wait for the layer before.
+  // Weights and the first scales go first: unlike the inputs, they never wait for the layer before. Later
+  // scales may wait for room, which should not hold up the inputs.
   const WeightChunkId layout = weight_chunk(chunk, tile.blocks);
   const TileId weights = load_weights(layout, tile.image);
+  if (scales_.is_untouched()) load_scales(gemms, tile);
   const TileId inputs = load_inputs(slice, chunk.term, chunk.planes);
-  for (const GemmAxis& rows : along_rows) {
-    for (const GemmAxis& columns : along_columns)
-      add_gemm({tile.sums, inputs, weights, layout, rows, columns}, chunk.planes.size(), tile);
+  for (size_t index = 0; index < gemms.size(); ++index) {
+    auto& [gemm, fused_region] = gemms[index];
+    if (fused_region && !gemm.requantize) load_scales(std::span(gemms).subspan(index), tile);
+    gemm.inputs = inputs;
+    gemm.weights = weights;
+    gemm.chunk = layout;
+    add_gemm(gemm, chunk.planes.size(), tile);
   }
 }
 
-WeightChunkId Accumulator::weight_chunk(const Chunk& chunk, Span output_blocks) {
-  const auto kernel_taps = [&](const Axis& axis, Span taps) {
-    return chunk.term.is_uniform() ? Slice{}
-                                   : Slice{axis.weight_index(taps.begin), axis.weight_step, taps.size()};
+auto Accumulator::share_of(const Chunk& chunk, int64_t output_block) const -> Share {
+  const Span block{output_block, output_block + 1};
+  const Span inputs = workload_.input_blocks(chunk.term, block);
+  if (inputs.within(chunk.input_blocks).empty()) return Share::kNothing;
+  const auto feeds_it = [&](const Term& term) {
+    return term.has_place(chunk.term.weight_plane + static_cast<int>(chunk.planes.begin)) &&
+           !workload_.input_blocks(term, block).empty();
   };
-  const WeightChunk::Bounds bounds{output_blocks, chunk.input_blocks, kernel_taps(chunk.rows, chunk.row_taps),
-                                   kernel_taps(chunk.columns, chunk.column_taps)};
+  const bool more_follow =
+      inputs.end > chunk.input_blocks.end || std::ranges::any_of(chunk.later_terms, feeds_it);
+  return more_follow ? Share::kAdds : Share::kEnds;
+}
+
+// All rows of a Gemm are requantised or none, so with a fused pass the blocks that end here go apart.
+auto Accumulator::plan_gemms(const Chunk& chunk, const OutputTile& tile) const -> PlannedGemms {
+  PlannedGemms gemms;
+  const auto share = [&](int64_t block) {
+    return tile.fused ? share_of(chunk, tile.blocks.begin + block) : Share::kAdds;
+  };
+  for (Span blocks; blocks.end < tile.blocks.size();) {
+    blocks = {blocks.end, blocks.end + 1};
+    const Share first = share(blocks.begin);
+    while (blocks.end < tile.blocks.size() && share(blocks.end) == first) ++blocks.end;
+    if (first != Share::kNothing) plan_blocks(chunk, tile, blocks, first, gemms);
+  }
+  return gemms;
+}
+
+void Accumulator::plan_blocks(const Chunk& chunk, const OutputTile& tile, Span blocks, Share share,
+                              PlannedGemms& gemms) const {
+  std::vector<TapRun> rows;
+  std::vector<TapRun> columns;
+  if (share == Share::kEnds) {
+    rows = finishing_runs(chunk.rows, tile.fused->parameters->rows, *tile.fused->table);
+    columns = finishing_runs(chunk.columns, tile.fused->parameters->columns, *tile.fused->table);
+  }
+  const bool finishes =
+      std::ranges::any_of(rows, &TapRun::is_last) && std::ranges::any_of(columns, &TapRun::is_last);
+  if (!finishes) {
+    rows = chunk.rows.runs_by_tap();
+    columns = chunk.columns.runs_by_tap();
+  }
+  // Where this chunk is the tile's only one, each region can start its own sums.
+  const bool starts = finishes && !tile.started && blocks.size() == tile.blocks.size() &&
+                      chunk.rows.taps.size() == chunk.rows.axis.taps &&
+                      chunk.columns.taps.size() == chunk.columns.axis.taps &&
+                      workload_.config().extensions.overwrite;
+
+  for (const Span piece : blocks.pieces(finishes ? kMaxScalesLoaded : blocks.size())) {
+    for (const TapRun& y : rows) {
+      for (const TapRun& x : columns) {
+        PlannedGemm& planned = gemms.emplace_back(Gemm{.sums = tile.sums,
+                                                       .rows = y.axis,
+                                                       .columns = x.axis,
+                                                       .overwrite = starts && y.is_first && x.is_first,
+                                                       .maximum = tile.maximum && !tile.maximum_via});
+        if (piece.size() < tile.blocks.size()) planned.gemm.some_blocks = piece;
+        if (!y.is_last || !x.is_last) continue;
+        planned.fused_region = tile.fused->table->by_region
+                                   ? y.region * std::ssize(tile.fused->parameters->columns) + x.region
+                                   : 0;
+      }
+    }
+  }
+}
+
+// For as many of the Gemms as one LOAD can serve.
+void Accumulator::load_scales(std::span<PlannedGemm> gemms, const OutputTile& tile) {
+  std::vector<int32_t> lanes;
+  std::vector<Requantization*> served;
+  std::optional<std::pair<int64_t, Span>> last_operands;
+  Span elements;
+  for (auto& [gemm, region] : gemms) {
+    if (!region) continue;
+    const std::pair operands{*region, gemm.blocks(program_.tiles[gemm.sums]).shifted(tile.blocks.begin)};
+    if (std::exchange(last_operands, operands) != operands) {
+      elements = {elements.end, elements.end + operands.second.size()};
+      if (elements.end > kMaxScalesLoaded) break;
+      append_scales(workload_.config(), *tile.fused->table, *region, operands.second, lanes);
+    }
+    const Pass& pass = *tile.fused->pass;
+    gemm.requantize = {0, elements.begin, pass.immediate, *pass.clamp, pass.residual_factor};
+    served.push_back(&*gemm.requantize);
+  }
+  if (served.empty()) return;
+  const TileId scales = scales_.find_or_load(std::move(lanes));
+  for (Requantization* requantization : served) requantization->scales = scales;
+}
+
+WeightChunkId Accumulator::weight_chunk(const Chunk& chunk, Span output_blocks) {
+  const auto kernel_taps = [&](const ChunkAxis& it) {
+    return chunk.term.is_uniform() && chunking_.walk == nullptr
+               ? Slice{}
+               : Slice{it.axis.weight_index(it.taps.begin), it.axis.weight_step, it.taps.size()};
+  };
+  const WeightChunk::Bounds bounds{output_blocks, chunk.input_blocks, kernel_taps(chunk.rows),
+                                   kernel_taps(chunk.columns)};
   const auto [entry, is_new] =
       chunks_.try_emplace({chunk.term_index, output_blocks.begin, chunk.input_blocks.begin, bounds.rows.first,
                            bounds.columns.first},
                           static_cast<WeightChunkId>(program_.weights.size()));
-  if (is_new) program_.weights.emplace_back(workload_, chunk.term, bounds);
+  if (is_new) program_.weights.emplace_back(workload_, chunk.term, bounds, chunking_.walk);
   return entry->second;
 }
 
@@ -142,9 +222,13 @@ TileId Accumulator::load_inputs(TensorSlice slice, const Term& term, Span planes
 
 void Accumulator::add_gemm(Gemm gemm, int64_t planes, OutputTile& tile) {
   const WeightChunk& weights = program_.weights[gemm.chunk];
-  const bool covers_tile = gemm.pixels() == tile.local(tile.pixels) && !weights.inputs_of(0).empty() &&
+  const bool covers_tile = gemm.pixels() == tile.local(tile.pixels) && !gemm.some_blocks &&
+                           !weights.inputs_of(0).empty() &&
                            !weights.inputs_of(tile.blocks.size() - 1).empty();
-  if (!tile.started && covers_tile) {
+  // Without that extension a Clear stands in, but zero is no start for a maximum.
+  const bool can_overwrite = workload_.config().extensions.overwrite || !gemm.maximum;
+  tile.started |= gemm.overwrite;
+  if (!tile.started && covers_tile && can_overwrite) {
     tile.started = true;
     overwrite(tile.sums, gemm, planes);
     return;

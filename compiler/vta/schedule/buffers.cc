@@ -33,6 +33,19 @@ int64_t weight_elements(const Config& config, const Term& term, int64_t pairs, i
   return term.depthwise ? ceil_div(blocks, config.block_in()) : blocks;
 }
 
+std::string_view broken_window_rule(const Workload& workload, const Schedule& schedule) {
+  if (workload.walk(schedule.slide) == nullptr) {
+    return "a window can slide only with the sliding_window extension, over a depthwise layer whose outputs "
+           "share taps in that direction";
+  }
+  if (schedule.chunk_taps != workload.taps() || schedule.chunk_blocks < schedule.tile_blocks)
+    return "a sliding window needs all taps and all of a tile's blocks in one chunk";
+  const Phase& phase = workload.phases(schedule.padding).front();
+  if (schedule.padding == Padding::kSkip && (phase.rows.reads_padding() || phase.columns.reads_padding()))
+    return "a sliding window needs its padding filled";
+  return {};
+}
+
 // Empty if there is none. Kept apart from the buffers' messages, since the search has no use for those.
 std::string_view broken_rule(const Workload& workload, const Schedule& schedule, const SlotSizes& sizes) {
   if (workload.phases(schedule.padding).empty()) {
@@ -45,6 +58,7 @@ std::string_view broken_rule(const Workload& workload, const Schedule& schedule,
   if (workload.stencil().maximum && schedule.chunk_blocks < workload.footprint(schedule.tile_blocks).widest) {
     return "a maximum needs all of a tile's input blocks in one chunk";
   }
+  if (schedule.slide != Slide::kNone) return broken_window_rule(workload, schedule);
   const Term& term = workload.stencil().terms[0];
   if (term.depthwise && !term.is_uniform() && sizes.micro_ops > workload.config().depth(Memory::kWgt)) {
     return "a chunk has more weight vectors than a micro-op's wgt field can tell apart";
@@ -70,7 +84,7 @@ std::string describe_demand(Memory memory, const Schedule& schedule, const SlotS
 
 int64_t SlotSizes::demand(Memory memory, const Schedule& schedule) const {
   switch (memory) {
-    case Memory::kInp: return schedule.input_slots * input + residual_block;
+    case Memory::kInp: return schedule.input_slots * input + residual_block * residual_run;
     case Memory::kWgt: return schedule.weight_slots * weights + residual_weights;
     case Memory::kAcc: return schedule.sum_slots * sums + scratch + parameters;
     default: return micro_ops;
@@ -90,6 +104,10 @@ SlotSizes slot_sizes(const Workload& workload, const Schedule& schedule) {
   for (const Term& term : workload.stencil().terms) {
     sizes.weights = std::max(sizes.weights, weight_elements(config, term, pairs, schedule.chunk_taps.area()));
   }
+  if (const WindowWalk* walk = workload.walk(schedule.slide)) {
+    sizes.weights = blocks * walk->elements();
+    sizes.micro_ops = walk->micro_ops(pixels);
+  }
   for (const Phase& phase : workload.phases(schedule.padding)) {
     sizes.input = std::max(
         sizes.input, positions_read(phase.rows, pixels.y, schedule.chunk_taps.y, schedule.padding) *
@@ -105,6 +123,10 @@ SlotSizes slot_sizes(const Workload& workload, const Schedule& schedule) {
   if (const auto& residual = workload.plan().epilogue.residual) {
     const int64_t residual_pairs = blocks * ceil_div(config.block_out(), config.block_in());
     sizes.residual_block = pixels.area();
+    // The array scales a residual apart from the sums only if a block's products are one run of steps.
+    const auto scales_apart = [](const Pass& pass) { return pass.residual_factor.has_value(); };
+    if (std::ranges::any_of(workload.plan().epilogue.passes, scales_apart))
+      sizes.residual_run = ceil_div(config.block_out(), config.block_in());
     sizes.residual_weights = weight_elements(config, *residual, residual_pairs, 1);
     sizes.micro_ops = std::max(sizes.micro_ops, residual_pairs);
   }
@@ -117,11 +139,15 @@ ExtraSlots extra_slots(const Workload& workload, const Schedule& schedule, const
   ExtraSlots extra;
   if (sizes.parameters > 0) extra.parameter_slots += spare(Memory::kAcc) / sizes.parameters;
   if (sizes.residual_block > 0) {
-    const int64_t available = 1 + spare(Memory::kInp) / sizes.residual_block;
+    const int64_t available = sizes.residual_run + spare(Memory::kInp) / sizes.residual_block;
     const int64_t wanted = ceil_div(schedule.tile_blocks * config.block_out(), config.block_in());
     extra.residual_in_one_chunk = available >= wanted;
-    extra.residual_blocks = extra.residual_in_one_chunk ? wanted : std::max<int64_t>(available / 2, 1);
-    extra.residual_slots = std::min<int64_t>(available / extra.residual_blocks, 2);
+    extra.residual_blocks =
+        extra.residual_in_one_chunk
+            ? wanted
+            : std::max<int64_t>(available / 2 / sizes.residual_run, 1) * sizes.residual_run;
+    extra.residual_slots = std::min<int64_t>(available / extra.residual_blocks,
+                                             int64_t{2} * workload.plan().epilogue.residual->planes());
   }
   return extra;
 }

@@ -14,6 +14,7 @@ struct SlotSizes {
   int64_t scratch = 0;
   int64_t parameters = 0;
   int64_t residual_block = 0;  // one input block of the tile's residual
+  int64_t residual_run = 1;    // the fewest such blocks in a chunk
   int64_t residual_weights = 0;
   int64_t micro_ops = 0;
 

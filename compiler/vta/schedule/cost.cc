@@ -4,6 +4,7 @@
 
 #include "compiler/vta/lower/packing.h"
 #include "compiler/vta/schedule/box.h"
+#include "hardware/isa/array_mode.h"
 #include "hardware/isa/microarchitecture.h"
 #include "support/integers.h"
 
@@ -12,11 +13,14 @@ namespace {
 
 constexpr double kGemmOverhead = 4;
 constexpr double kAluOverhead = 7;
+// A fused pass lengthens the array's pipeline, and each of its Gemms has a mode of its own.
+constexpr double kFusedOverhead = 8;
 // From a request to its data, on top of the DRAM's own latency.
 constexpr double kTransferOverhead = 10;
 
 // A source row that changes with each step costs a cycle of its own. The products are counted apart.
 double cycles_per_row(const Pass& pass) {
+  if (pass.fused) return 0;
   switch (pass.kind) {
     case Pass::Kind::kCopy: return 3;
     case Pass::Kind::kCombine: return 2;
@@ -57,6 +61,10 @@ bool tiles_share_inputs(const Workload& workload) {
   return term.group_outputs == workload.stencil().output.channels;
 }
 
+bool shares_one_weight_chunk(const Workload& workload, const Schedule& schedule) {
+  return workload.stencil().terms[0].is_uniform() && schedule.slide == Slide::kNone;
+}
+
 // In a tile. The planes of an input share their weights.
 int64_t weight_chunks_of(const Workload& workload, const Counts& counts) {
   return ceil_div(counts.chunks, workload.stencil().terms[0].planes());
@@ -68,9 +76,10 @@ Reuse reuse_of(const Workload& workload, const Schedule& schedule, const Counts&
   Reuse reuse;
   if (tiles_share_inputs(workload) && counts.channel_tiles > 1)
     reuse.inputs = counts.chunks * (pixels_outer ? 1 : counts.pixel_tiles);
-  if (counts.pixel_tiles > 1 && !workload.stencil().terms[0].is_uniform()) {
+  if (shares_one_weight_chunk(workload, schedule)) return reuse;
+  if (counts.pixel_tiles > 1) {
     reuse.weights = weight_chunks * (pixels_outer ? counts.channel_tiles : 1);
-  } else if (weight_chunks < counts.chunks && !workload.stencil().terms[0].is_uniform()) {
+  } else if (weight_chunks < counts.chunks) {
     reuse.weights = weight_chunks;
   }
   return reuse;
@@ -86,6 +95,7 @@ class PhaseCost {
         schedule_(schedule),
         sizes_(sizes),
         phase_(phase),
+        walk_(workload.walk(schedule.slide)),
         extra_(extra_slots(workload, schedule, sizes)),
         counts_(counts_of(workload, schedule, {phase.rows.outputs, phase.columns.outputs},
                           {phase.rows.taps, phase.columns.taps})),
@@ -99,6 +109,7 @@ class PhaseCost {
   Cost total() const {
     const double inputs = input_cycles();
     const double weights = weight_cycles();
+    const auto [scale_loads, scales] = scale_loads_and_beats();
     const std::optional<Term>& addend = workload_.plan().epilogue.residual;
     const double residual = addend ? addend->planes() * output_cycles(Memory::kInp) : 0;
     const double stores = plane_count(stencil_.output.type) * output_cycles(Memory::kOut);
@@ -112,14 +123,16 @@ class PhaseCost {
     if (schedule_.weight_slots == 1) compute += weights + latency_ * weight_loads();
     if (schedule_.sum_slots == 1) compute += stores + latency_ * tiles_;
     if (!extra_.residual_in_one_chunk) compute += residual;
+    if (scales_per_tile() > kScaleElements) compute += scales / 2;
 
     // During an epilogue the load module can only get as far ahead as its slots footprint.
-    const double reads = inputs + weights + residual;
+    const double reads = inputs + weights + residual + scales;
     const double ahead = (inputs + weights) * std::min(2.0 / counts_.chunks, 1.0) + residual + constant_beats;
     const double loading = reads + constant_beats + std::max(epilogue - ahead, 0.0) +
-                           latency_ * std::max(input_loads(), weight_loads());
+                           latency_ * std::max({input_loads(), weight_loads(), scale_loads});
 
-    const double first_chunk = inputs / input_loads() + weights / weight_loads() + latency_;
+    const double first_chunk =
+        inputs / input_loads() + weights / weight_loads() + scales / std::max(scale_loads, 1.0) + latency_;
     const double ends = first_chunk + stores / tiles_ + latency_;
     const double storing = stores + latency_ * tiles_ + (products + epilogue) / tiles_;
     return {std::max({compute + ends,
@@ -153,7 +166,7 @@ class PhaseCost {
   double sharing_tiles() const { return tiles_share_inputs(workload_) ? counts_.channel_tiles : 1; }
 
   double weight_loads() const {
-    if (stencil_.terms[0].is_uniform()) return 1;
+    if (shares_one_weight_chunk(workload_, schedule_)) return 1;
     const int64_t in_a_tile = weight_chunks_of(workload_, counts_);
     const double distinct = tiles_ * in_a_tile / counts_.pixel_tiles *
                             (stencil_.terms[0].runtime_weights ? stencil_.output.images : 1);
@@ -181,6 +194,10 @@ class PhaseCost {
   }
 
   double weight_cycles() const {
+    if (walk_ != nullptr) {
+      const double blocks = 1.0 * workload_.output_blocks() / counts_.channel_tiles;
+      return blocks * (beats(Memory::kWgt, walk_->elements() - 1) + 1) * weight_loads();
+    }
     const double fullness = 1.0 * workload_.footprint(1).total * phase_.rows.taps * phase_.columns.taps /
                             (1.0 * sizes_.micro_ops * counts_.chunks * counts_.channel_tiles);
     return beats(workload_.weight_memory(), sizes_.weights) * std::min(fullness, 1.0) * weight_loads();
@@ -207,7 +224,8 @@ class PhaseCost {
   }
 
   double gemms_per_chunk() const {
-    if (stencil_.maximum) return 3.0 * counts_.taps.area();
+    if (stencil_.maximum_on_alu()) return 3.0 * counts_.taps.area();
+    if (walk_ != nullptr) return walk_->bands() * regions_per_tile();
     return per_tile(phase_.tap_groups.y, counts_.grid.y, counts_.taps.y) *
            per_tile(phase_.tap_groups.x, counts_.grid.x, counts_.taps.x);
   }
@@ -224,13 +242,24 @@ class PhaseCost {
     return passes;
   }
 
+  double steps_per_block_pair() const {
+    if (walk_ == nullptr) return phase_.tap_visits.area();
+    // Every line of a tile starts with an empty window.
+    const Extent outputs{phase_.rows.outputs, phase_.columns.outputs};
+    const Extent last{outputs.y - (counts_.grid.y - 1) * counts_.tile.y,
+                      outputs.x - (counts_.grid.x - 1) * counts_.tile.x};
+    const auto row_of_tiles = [&](int64_t height) {
+      return (counts_.grid.x - 1) * walk_->steps({height, counts_.tile.x}) + walk_->steps({height, last.x});
+    };
+    return (counts_.grid.y - 1) * row_of_tiles(counts_.tile.y) + row_of_tiles(last.y);
+  }
+
   double product_cycles() const {
-    const double steps =
-        1.0 * stencil_.output.images * workload_.footprint(1).total * phase_.tap_visits.area();
+    const double steps = 1.0 * stencil_.output.images * workload_.footprint(1).total * steps_per_block_pair();
     const double reset = config_.extensions.overwrite ? 0 : 1;
     const bool starts_whole = schedule_.padding == Padding::kFill || phase_.tap_groups.area() == 1 ||
                               counts_.taps == Extent{phase_.rows.taps, phase_.columns.taps};
-    return steps * (stencil_.maximum ? 3 + reset : 1) + rows_ * (starts_whole ? reset : 1) +
+    return steps * (stencil_.maximum_on_alu() ? 3 + reset : 1) + rows_ * (starts_whole ? reset : 1) +
            chunks_ * gemms_per_chunk() * kGemmOverhead;
   }
 
@@ -246,6 +275,8 @@ class PhaseCost {
       const OperandTable& table = phase_.parameters.tables[index];
       const Pass& pass = workload_.plan().epilogue.passes[index];
       cycles += rows_ * cycles_per_row(pass);
+      if (pass.fused)
+        cycles += tiles_ * (table.by_region ? regions_per_tile() : 1) * (kFusedOverhead - kAluOverhead);
       // Compute waits for a table, which an epilogue of several loads for each tile.
       if (!pass.table.empty() && has_several_tables())
         cycles += tiles_ * (latency_ + 1.0 * pass.table.size() / config_.bus_bytes());
@@ -255,19 +286,44 @@ class PhaseCost {
     return cycles;
   }
 
+  static int64_t variants_along(int64_t tiles, int64_t pieces) {
+    return std::min<int64_t>(tiles, pieces > 1 ? 3 : 1);
+  }
+
+  // The kinds of tile whose regions differ.
+  int64_t placements() const {
+    return variants_along(counts_.grid.y, std::ssize(phase_.parameters.rows)) *
+           variants_along(counts_.grid.x, std::ssize(phase_.parameters.columns));
+  }
+
+  double scales_per_tile() const {
+    double elements = 0;
+    for (const OperandTable& table : phase_.parameters.tables) {
+      if (table.in_scale) elements += schedule_.tile_blocks * (table.by_region ? regions_per_tile() : 1);
+    }
+    return elements;
+  }
+
+  std::pair<double, double> scale_loads_and_beats() const {
+    const double elements = scales_per_tile();
+    if (elements == 0) return {0, 0};
+    const double in_turn = schedule_.order == LoopOrder::kPixelsOuter ? counts_.channel_tiles : 1;
+    const bool stay =
+        elements * in_turn * variants_along(counts_.grid.x, std::ssize(phase_.parameters.columns)) <=
+        kScaleElements;
+    const double loads = stay ? counts_.channel_tiles * placements() : tiles_;
+    return {loads, beats(Memory::kScale, loads * elements)};
+  }
+
   // Compute loads its own operand rows and micro-ops, and waits for them.
   std::pair<double, double> constant_loads_and_beats() const {
-    const auto variants_along = [](int64_t tiles, int64_t pieces) {
-      return std::min<int64_t>(tiles, pieces > 1 ? 3 : 1);
-    };
     const Parameters& parameters = phase_.parameters;
-    const int64_t placements = variants_along(counts_.grid.y, std::ssize(parameters.rows)) *
-                               variants_along(counts_.grid.x, std::ssize(parameters.columns));
-    const bool by_channel = std::ranges::any_of(parameters.tables, &OperandTable::by_channel);
+    const bool by_channel = std::ranges::any_of(
+        parameters.tables, [](const OperandTable& table) { return table.by_channel && !table.in_scale; });
     const int64_t sets = by_channel ? counts_.channel_tiles : 1;
-    double loads = sets * placements;
+    double loads = sets * placements();
     if (schedule_.order == LoopOrder::kPixelsOuter && extra_.parameter_slots < sets) loads = tiles_;
-    if (extra_.parameter_slots < 3 && counts_.grid.x > 1 && placements > 1) loads = tiles_;
+    if (extra_.parameter_slots < 3 && counts_.grid.x > 1 && placements() > 1) loads = tiles_;
     double rows = 0;
     for (const OperandTable& table : parameters.tables) {
       rows += table.rows(1, schedule_.tile_blocks) * (table.by_region ? regions_per_tile() : 1);
@@ -280,7 +336,10 @@ class PhaseCost {
                                       variants_along(counts_.grid.y, phase_.tap_groups.y) *
                                       variants_along(counts_.grid.x, phase_.tap_groups.x));
     const double room = max_micro_ops(config_);
-    const double micro_ops = sizes_.micro_ops * (lists * sizes_.micro_ops <= room ? lists : chunks_);
+    // A loop over the blocks stands in for most micro-ops of a layer that is one column of pixels.
+    const bool is_column = counts_.tile.x == 1 && !stencil_.terms[0].depthwise;
+    const double list = 1.0 * sizes_.micro_ops / (is_column ? schedule_.tile_blocks : 1);
+    const double micro_ops = list * (lists * list <= room ? lists : chunks_);
     return {(rows > 0 ? loads : 0) + micro_ops / room,
             beats(Memory::kAcc, loads * rows) + beats(Memory::kUop, micro_ops)};
   }
@@ -291,6 +350,7 @@ class PhaseCost {
   const Schedule& schedule_;
   const SlotSizes& sizes_;
   const Phase& phase_;
+  const WindowWalk* walk_;
   ExtraSlots extra_;
   Counts counts_;
   Reuse reuse_;

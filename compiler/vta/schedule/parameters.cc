@@ -65,8 +65,10 @@ Parameters tabulate(const LayerPlan& plan, const ZeroPointSums& zero_point_sums,
                     const Axis& columns, Padding padding) {
   const Stencil& stencil = plan.stencil;
   const int64_t channels = stencil.output.channels;
+  // A fused pass goes with the last of an output's taps.
   const bool taps_matter =
-      padding == Padding::kSkip && std::ranges::any_of(stencil.terms, &Term::has_zero_point);
+      padding == Padding::kSkip && (std::ranges::any_of(stencil.terms, &Term::has_zero_point) ||
+                                    std::ranges::any_of(plan.epilogue.passes, &Pass::fused));
   Parameters parameters{regions_of(rows, taps_matter), regions_of(columns, taps_matter)};
 
   const auto operands = [&](const Pass& pass, const std::vector<int32_t>& lanes, const Region& y,
@@ -88,7 +90,8 @@ Parameters tabulate(const LayerPlan& plan, const ZeroPointSums& zero_point_sums,
     return values;
   };
   for (const Pass& pass : plan.epilogue.passes) {
-    OperandTable& table = parameters.tables.emplace_back(OperandTable{.width = std::ssize(pass.operands)});
+    OperandTable& table = parameters.tables.emplace_back(
+        OperandTable{.in_scale = pass.fused, .width = std::ssize(pass.operands)});
     if (pass.operands.empty()) continue;
     for (const Region& y : parameters.rows) {
       for (const Region& x : parameters.columns) {

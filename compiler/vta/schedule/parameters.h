@@ -1,4 +1,5 @@
-// The second operands of an epilogue's passes, as the ALU gets them: immediates or ACC rows.
+// The second operands of an epilogue's passes, as the hardware gets them: immediates, ACC rows or elements of
+// SCALE.
 #pragma once
 
 #include "compiler/vta/lower/strategies.h"
@@ -15,6 +16,7 @@ struct Region {
 
 // Varying by neither region nor channel, and small enough, an operand is an immediate.
 struct OperandTable {
+  bool in_scale = false;  // for a fused pass
   bool by_region = false;
   bool by_channel = false;
   std::optional<int32_t> immediate;
@@ -24,7 +26,7 @@ struct OperandTable {
 
   // ACC rows for a tile of so many regions and channel blocks.
   int64_t rows(int64_t regions, int64_t blocks) const {
-    return immediate ? 0 : (by_region ? regions : 1) * (by_channel ? blocks : 1) * width;
+    return immediate || in_scale ? 0 : (by_region ? regions : 1) * (by_channel ? blocks : 1) * width;
   }
 };
 

@@ -18,6 +18,9 @@ enum class Padding : uint8_t {
   kFill,  // LOAD writes the padding, and every tap runs everywhere.
 };
 
+// Which way the array's sliding window moves over a depthwise layer, if it is used.
+enum class Slide : uint8_t { kNone, kDown, kAcross };
+
 // A tile's sums stay in ACC until they are complete. They are built up from chunks of input blocks and taps.
 struct Schedule {
   Extent tile_pixels;
@@ -31,6 +34,7 @@ struct Schedule {
   int64_t input_slots = 1;
   int64_t weight_slots = 1;
   int64_t sum_slots = 1;
+  Slide slide = Slide::kNone;
 
   bool operator==(const Schedule&) const = default;
 };

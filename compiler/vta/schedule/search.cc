@@ -59,8 +59,11 @@ class Enumerator {
           if (height * width * blocks > acc_rows || (width < workload_.outputs().x && height > 2 * width))
             continue;
           for (const Padding padding : {Padding::kSkip, Padding::kFill}) {
-            if (!workload_.phases(padding).empty())
-              try_chunks({.tile_pixels = {height, width}, .tile_blocks = blocks, .padding = padding});
+            if (workload_.phases(padding).empty()) continue;
+            const Schedule schedule{
+                .tile_pixels = {height, width}, .tile_blocks = blocks, .padding = padding};
+            try_chunks(schedule);
+            try_windows(schedule);
           }
         }
       }
@@ -86,6 +89,17 @@ class Enumerator {
     }
   }
 
+  void try_windows(Schedule schedule) {
+    schedule.chunk_taps = workload_.taps();
+    schedule.chunk_blocks = schedule.tile_blocks;
+    for (const Slide slide : {Slide::kDown, Slide::kAcross}) {
+      if (workload_.walk(slide) == nullptr) continue;
+      schedule.slide = slide;
+      const SlotSizes sizes = slot_sizes(workload_, schedule);
+      if (is_legal(workload_, schedule, sizes)) try_slots(schedule, sizes);
+    }
+  }
+
   // Returns whether inputs and weights both have room for two slots.
   bool try_slots(Schedule schedule, const SlotSizes& sizes) {
     const Schedule single = schedule;
@@ -97,7 +111,8 @@ class Enumerator {
       return std::min(available, std::max<int64_t>(reuse <= available ? reuse : 2, 2));
     };
     const int64_t residual_blocks = ceil_div(schedule.tile_blocks * config_.block_out(), config_.block_in());
-    const int64_t input_room = room(Memory::kInp, sizes.input, sizes.residual_block * (residual_blocks - 1));
+    const int64_t input_room =
+        room(Memory::kInp, sizes.input, sizes.residual_block * (residual_blocks - sizes.residual_run));
     const int64_t weight_room = room(Memory::kWgt, sizes.weights);
     schedule.sum_slots = slots(room(Memory::kAcc, sizes.sums), 1);
     for (const LoopOrder order : {LoopOrder::kPixelsOuter, LoopOrder::kChannelsOuter}) {
@@ -135,7 +150,8 @@ std::vector<Candidate> shortlist(const Workload& workload) {
     if (best.size() == kShortlistLength && candidate.score() >= best.back().score()) return;
     const auto twin = std::ranges::find_if(best, [&](const Candidate& other) {
       return other.schedule.tile_pixels == schedule.tile_pixels &&
-             other.schedule.tile_blocks == schedule.tile_blocks && other.schedule.padding == schedule.padding;
+             other.schedule.tile_blocks == schedule.tile_blocks &&
+             other.schedule.padding == schedule.padding && other.schedule.slide == schedule.slide;
     });
     if (twin != best.end() && twin->score() <= candidate.score()) return;
     if (twin != best.end()) best.erase(twin);
@@ -183,6 +199,7 @@ ScheduleSearch::ShapeKey ScheduleSearch::shape_key(const Workload& workload) {
                {stencil.output.images, static_cast<int64_t>(stencil.maximum), std::ssize(epilogue.passes),
                 epilogue.residual ? epilogue.residual->planes() : 0, stencil.output.type.bits}};
   key.sizes.push_back(workload.config().element_bytes(workload.weight_memory()));
+  key.sizes.push_back(std::ranges::count(epilogue.passes, true, &Pass::fused));
   for (const Term& term : stencil.terms) {
     key.sizes.insert(key.sizes.end(),
                      {term.outputs.end, term.group_outputs, term.group_inputs, term.planes(),

@@ -15,6 +15,8 @@ std::string range_text(const Slice& slice) {
 
 std::string range_text(Span span) { return range_text(Slice{span.begin, 1, span.size()}); }
 
+std::string clamp_text(Span clamp) { return fmt::format(" clamp {}..{}", clamp.begin, clamp.end - 1); }
+
 std::string tensor_text(const TensorSlice& slice) {
   return fmt::format("%{}{}[{}, {}, {}, {}]", slice.id,
                      !is_wide(slice.shape.type)  ? ""
@@ -60,6 +62,8 @@ class OpPrinter {
                        load.corrections && has_constants ? ", " : "", has_constants ? "constants" : "");
   }
 
+  std::string operator()(const LoadScales& load) const { return placed(load.tile) + " = load constants"; }
+
   std::string operator()(const LoadTable& /*load*/) const { return "TABLE = load constants"; }
 
   std::string operator()(const Clear& clear) const {
@@ -73,12 +77,22 @@ class OpPrinter {
     };
     const auto dilation = [](const GemmAxis& axis) { return axis.taps.size() > 1 ? axis.dilation : 1; };
     const Extent dilations{dilation(gemm.rows), dilation(gemm.columns)};
-    return fmt::format("{} {} {} {}[{}, {}], {}[{}, {}]{}", part(gemm.sums, gemm.pixels()),
-                       gemm.overwrite ? place(gemm.sums) + " =" : "+=",
-                       program_.weights.at(gemm.chunk).term().depthwise ? "depthwise" : "gemm",
-                       name(gemm.inputs), inputs(gemm.rows), inputs(gemm.columns), name(gemm.weights),
-                       range_text(gemm.rows.taps), range_text(gemm.columns.taps),
-                       dilations.area() > 1 ? fmt::format(" dilation {}x{}", dilations.y, dilations.x) : "");
+    const WeightChunk& chunk = program_.weights.at(gemm.chunk);
+    const Span blocks = gemm.blocks(program_.tiles.at(gemm.sums));
+    const std::string sums =
+        !gemm.some_blocks ? part(gemm.sums, gemm.pixels())
+                          : fmt::format("{}[{}, {}, {}]", name(gemm.sums), range_text(gemm.rows.outputs),
+                                        range_text(gemm.columns.outputs), range_text(blocks));
+    std::string text =
+        fmt::format("{} {} {}{} {}[{}, {}], {}[{}, {}]", sums,
+                    gemm.overwrite ? place(gemm.sums) + " =" : "+=", gemm.maximum ? "max " : "",
+                    chunk.walk()             ? "window"
+                    : chunk.term().depthwise ? "depthwise"
+                                             : "gemm",
+                    name(gemm.inputs), inputs(gemm.rows), inputs(gemm.columns), name(gemm.weights),
+                    range_text(gemm.rows.taps), range_text(gemm.columns.taps));
+    if (dilations.area() > 1) text += fmt::format(" dilation {}x{}", dilations.y, dilations.x);
+    return gemm.requantize ? text + requantization_text(*gemm.requantize, blocks.size()) : text;
   }
 
   std::string operator()(const Alu& alu) const {
@@ -92,7 +106,7 @@ class OpPrinter {
     }
     if (alu.immediate != 0 || std::holds_alternative<Alu::Immediate>(alu.operand))
       text += fmt::format(", {}", alu.immediate);
-    if (alu.clamp) text += fmt::format(" clamp {}..{}", alu.clamp->begin, alu.clamp->end - 1);
+    if (alu.clamp) text += clamp_text(*alu.clamp);
     return text;
   }
 
@@ -103,6 +117,14 @@ class OpPrinter {
 
  private:
   std::string name(TileId id) const { return tile_name(program_, id); }
+
+  std::string requantization_text(const Requantization& it, int64_t blocks) const {
+    std::string text =
+        fmt::format(" then REQUANT {}[{}]", name(it.scales), range_text(Span{it.first, it.first + blocks}));
+    if (it.offset != 0) text += fmt::format(", {}", it.offset);
+    if (it.residual_factor) text += fmt::format(" keeping {}", *it.residual_factor);
+    return text + clamp_text(it.clamp);
+  }
 
   std::string place(TileId id) const {
     const Tile& tile = program_.tiles.at(id);
@@ -122,7 +144,7 @@ class OpPrinter {
 }  // namespace
 
 std::string tile_name(const TileProgram& program, TileId tile) {
-  constexpr std::array kPrefixes{"in", "w", "sum", "p"};  // by Tile::Kind
+  constexpr std::array kPrefixes{"in", "w", "sum", "p", "s"};  // by Tile::Kind
   return kPrefixes[static_cast<size_t>(program.tiles.at(tile).kind)] + std::to_string(tile);
 }
 

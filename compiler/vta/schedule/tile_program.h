@@ -25,9 +25,9 @@ struct Rectangle {
 };
 
 // A value in a buffer, which lasts until another tile is written over it. Inputs and sums lie as
-// [row][column][block]. Weights and parameters are one pixel of many elements.
+// [row][column][block]. Weights, parameters and scales are one pixel of many elements.
 struct Tile {
-  enum class Kind : uint8_t { kInputs, kWeights, kSums, kParameters };
+  enum class Kind : uint8_t { kInputs, kWeights, kSums, kParameters, kScales };
 
   Kind kind = Kind::kSums;
   int64_t base = 0;
@@ -35,7 +35,12 @@ struct Tile {
   int64_t blocks = 1;
 
   Memory buffer() const {
-    return kind == Kind::kInputs ? Memory::kInp : kind == Kind::kWeights ? Memory::kWgt : Memory::kAcc;
+    switch (kind) {
+      case Kind::kInputs: return Memory::kInp;
+      case Kind::kWeights: return Memory::kWgt;
+      case Kind::kScales: return Memory::kScale;
+      default: return Memory::kAcc;
+    }
   }
   int64_t end() const { return base + pixels.area() * blocks; }
   int64_t row_pitch() const { return pixels.x * blocks; }
@@ -80,6 +85,12 @@ struct LoadParameters {
   int32_t constants = 0;  // an index into TileProgram::constants
 };
 
+// The operands of a Requantization.
+struct LoadScales {
+  TileId tile = 0;
+  int32_t constants = 0;  // an index into TileProgram::constants
+};
+
 struct LoadTable {
   std::vector<int8_t> entries;
 };
@@ -103,6 +114,16 @@ struct GemmAxis {
   int64_t input(int64_t output, int64_t tap) const { return first_input + output * stride + tap * dilation; }
 };
 
+// What becomes of each sum as it leaves the array.
+struct Requantization {
+  TileId scales = 0;
+  int64_t first = 0;  // the element of the Gemm's first block
+  int offset = 0;
+  Span clamp;
+  // If set, the products start from nothing, and what the sums held joins them times this.
+  std::optional<int> residual_factor;
+};
+
 // Adds inputs times weights to the sums: a step for each pixel, tap and pair of blocks.
 struct Gemm {
   TileId sums = 0;
@@ -112,8 +133,12 @@ struct Gemm {
   WeightChunkId chunk = 0;
   GemmAxis rows;
   GemmAxis columns;
-  bool overwrite = false;  // in place of adding; needs that extension
+  bool overwrite = false;           // in place of adding; needs that extension
+  bool maximum = false;             // of the steps, in place of their sum
+  std::optional<Span> some_blocks;  // of the sums, in place of all
+  std::optional<Requantization> requantize;
 
+  Span blocks(const Tile& of_sums) const { return some_blocks.value_or(Span{0, of_sums.blocks}); }
   Rectangle pixels() const { return {rows.outputs, columns.outputs}; }
 };
 
@@ -149,13 +174,14 @@ struct Store {
   Memory byte = Memory::kOut;  // OUT_LOW and OUT_HIGH give the planes of a 16-bit result
 };
 
-using TileOp = std::variant<LoadInputs, LoadWeights, LoadParameters, LoadTable, Clear, Gemm, Alu, Store>;
+using TileOp =
+    std::variant<LoadInputs, LoadWeights, LoadParameters, LoadScales, LoadTable, Clear, Gemm, Alu, Store>;
 
 // It may refer to the layer's weights.
 struct TileProgram {
   std::vector<Tile> tiles;
   std::vector<WeightChunk> weights;
-  std::vector<std::vector<int32_t>> constants;  // the lanes of whole ACC rows
+  std::vector<std::vector<int32_t>> constants;  // the lanes of whole elements of ACC or SCALE
   std::vector<TileOp> ops;
 
   // What the ops have to achieve. These come from the layer, so that verify() can hold the ops against them.

@@ -15,6 +15,24 @@ bool covers(const Rectangle& outer, const Rectangle& inner) {
 
 bool covers(int64_t size, Span inner) { return !inner.empty() && inner.begin >= 0 && inner.end <= size; }
 
+// Some pixels and blocks of a tile.
+struct Cuboid {
+  Rectangle pixels;
+  Span blocks;
+
+  int64_t volume() const { return pixels.area() * blocks.size(); }
+  int64_t overlap(const Cuboid& other) const {
+    return Cuboid{pixels.within(other.pixels), blocks.within(other.blocks)}.volume();
+  }
+};
+
+// The pieces do not overlap.
+bool covers(const std::vector<Cuboid>& pieces, const Cuboid& inner) {
+  int64_t covered = 0;
+  for (const Cuboid& piece : pieces) covered += piece.overlap(inner);
+  return covered == inner.volume();
+}
+
 bool takes(const AluOperands& operands, const Alu& alu) {
   if (const auto* rows = std::get_if<Alu::Rows>(&alu.operand)) return rows->width == operands.source_rows;
   if (std::holds_alternative<Alu::Sums>(alu.operand)) return operands.source_rows == 1;
@@ -43,7 +61,7 @@ class TileVerifier {
 
  private:
   struct TileState {
-    Rectangle written{};
+    std::vector<Cuboid> written;
     std::optional<TileId> overwritten_by;
     std::optional<Span> blocks;  // the tensor's, for inputs and sums
     WeightChunkId chunk = 0;
@@ -76,7 +94,7 @@ class TileVerifier {
       reject("it reaches outside the {}x{} pixels of {}", tile(id).pixels.y, tile(id).pixels.x, name(id));
   }
 
-  TileState& write(TileId id, Tile::Kind kind, const Rectangle& part) {
+  TileState& write(TileId id, Tile::Kind kind, const Rectangle& part, std::optional<Span> blocks = {}) {
     check_part(id, kind, part);
     const Tile& written = tile(id);
     const int64_t depth = config_.depth(written.buffer());
@@ -93,15 +111,19 @@ class TileVerifier {
 
     TileState& state = states_[id];
     state.overwritten_by.reset();
-    if (!covers(state.written, part)) state.written = part;
+    const Cuboid piece{part, blocks.value_or(Span{0, written.blocks})};
+    if (covers(state.written, piece)) return state;
+    std::erase_if(state.written, [&](const Cuboid& earlier) { return earlier.overlap(piece) > 0; });
+    state.written.push_back(piece);
     return state;
   }
 
-  TileState& read(TileId id, Tile::Kind kind, const Rectangle& part) {
+  TileState& read(TileId id, Tile::Kind kind, const Rectangle& part, std::optional<Span> blocks = {}) {
     check_part(id, kind, part);
     TileState& state = states_[id];
     if (state.overwritten_by) reject("{} has been overwritten by {}", name(id), name(*state.overwritten_by));
-    if (!covers(state.written, part)) reject("{} is read before it is written", name(id));
+    if (!covers(state.written, {part, blocks.value_or(Span{0, tile(id).blocks})}))
+      reject("{} is read before it is written", name(id));
     return state;
   }
 
@@ -138,6 +160,13 @@ class TileVerifier {
     write(load.tile, Tile::Kind::kParameters, parameters.whole());
   }
 
+  void check(const LoadScales& load) {
+    const Tile& scales = tile(load.tile);
+    const int64_t lanes = std::ssize(entry(program_.constants, load.constants, "list of constants"));
+    expect(lanes == scales.blocks * 2 * config_.block_out(), "the tile and the constants differ in size");
+    write(load.tile, Tile::Kind::kScales, scales.whole());
+  }
+
   void check(const LoadTable& /*load*/) { has_table_ = true; }
 
   void check(const Clear& clear) { write(clear.sums, Tile::Kind::kSums, clear.pixels); }
@@ -145,6 +174,7 @@ class TileVerifier {
   void check(const Gemm& gemm) {
     const Tile& sums = tile(gemm.sums);
     tile(gemm.inputs);
+    if (gemm.requantize) tile(gemm.requantize->scales);
     const Tile& weights = tile(gemm.weights);
     const WeightChunk& chunk = entry(program_.weights, gemm.chunk, "chunk of weights");
     const WeightChunk::Bounds& bounds = chunk.bounds();
@@ -165,19 +195,36 @@ class TileVerifier {
         read(gemm.inputs, Tile::Kind::kInputs, {reached(gemm.rows), reached(gemm.columns)});
     expect(inputs.blocks == bounds.input_blocks, "the inputs and the weights are of different channels");
 
-    TileState& state = gemm.overwrite ? write(gemm.sums, Tile::Kind::kSums, gemm.pixels())
-                                      : read(gemm.sums, Tile::Kind::kSums, gemm.pixels());
+    const Span blocks = gemm.blocks(sums);
+    expect(covers(sums.blocks, blocks), "it reaches outside the blocks of its sums");
+    TileState& state = gemm.overwrite ? write(gemm.sums, Tile::Kind::kSums, gemm.pixels(), blocks)
+                                      : read(gemm.sums, Tile::Kind::kSums, gemm.pixels(), blocks);
     expect(sums.blocks == bounds.output_blocks.size() &&
                state.blocks.value_or(bounds.output_blocks) == bounds.output_blocks,
            "the sums and the weights are of different channels");
     state.blocks = bounds.output_blocks;
-    if (gemm.overwrite) {
-      expect(config_.extensions.overwrite, "the config lacks the overwrite extension");
-      for (int64_t block = 0; block < sums.blocks; ++block)
-        expect(!chunk.inputs_of(block).empty(), "a block of the sums has no products to overwrite it");
+    check_modes(gemm, blocks);
+    for (int64_t block = blocks.begin; block < blocks.end; ++block) {
+      const int64_t pairs = chunk.inputs_of(block).size();
+      expect(pairs > 0 || !gemm.overwrite, "a block of the sums has no products to overwrite it");
+      expect(pairs > 0 || !gemm.requantize, "a block of the sums has no products to requantise it");
+      gemm_steps_ += gemm.pixels().area() * gemm.rows.taps.size() * gemm.columns.taps.size() * pairs;
     }
-    gemm_steps_ +=
-        gemm.pixels().area() * gemm.rows.taps.size() * gemm.columns.taps.size() * chunk.block_pairs();
+  }
+
+  void check_modes(const Gemm& gemm, Span blocks) {
+    const Extensions& has = config_.extensions;
+    expect(!gemm.overwrite || has.overwrite, "the config lacks the overwrite extension");
+    expect(!gemm.maximum || has.max_mode, "the config lacks the max_mode extension");
+    expect(!program_.weights[gemm.chunk].walk() || has.sliding_window,
+           "the config lacks the sliding_window extension");
+    if (!gemm.requantize) return;
+    const Requantization& it = *gemm.requantize;
+    expect(has.fused_requantize, "the config lacks the fused_requantize extension");
+    expect(!it.residual_factor || has.fused_residual, "the config lacks the fused_residual extension");
+    read(it.scales, Tile::Kind::kScales, tile(it.scales).whole());
+    expect(covers(tile(it.scales).blocks, {it.first, it.first + blocks.size()}),
+           "it reaches outside its scales");
   }
 
   void check(const Alu& alu) {

@@ -9,7 +9,7 @@ namespace vtakit::accel {
 //  - each tile lies in its buffer, and has the kind and shape that its ops need;
 //  - whatever is read has been written, and no other tile has been written over it since;
 //  - a Gemm's inputs, weights and sums are of the same channel blocks;
-//  - the config has each ALU operation, and its operands are those of the ISA's table;
+//  - the config has each mode and ALU operation, and the operation's operands are those of the ISA's table;
 //  - the Gemms take as many steps as the layer needs, and each element of the output is stored once.
 void verify(const Config& config, const TileProgram& program);
 

@@ -57,13 +57,16 @@ class Tiler {
         program_{.output = plan_.output,
                  .output_shape = plan_.stencil.output,
                  .gemm_steps = workload.gemm_steps(schedule.padding)},
-        products_(program_, workload, {schedule.chunk_taps, schedule.chunk_blocks, schedule.padding},
-                  Slots(0, sizes.input, schedule.input_slots, cursors.inputs),
-                  Slots(0, sizes.weights, schedule.weight_slots, cursors.weights)),
+        scales_(program_, workload.config(), cursors.scales),
+        products_(
+            program_, workload,
+            {schedule.chunk_taps, schedule.chunk_blocks, schedule.padding, workload.walk(schedule.slide)},
+            Slots(0, sizes.input, schedule.input_slots, cursors.inputs),
+            Slots(0, sizes.weights, schedule.weight_slots, cursors.weights), scales_),
         residual_(program_, workload, {.blocks = extra.residual_blocks},
                   Slots(products_.input_slots().end(), sizes.residual_block * extra.residual_blocks,
                         extra.residual_slots),
-                  Slots(products_.weight_slots().end(), sizes.residual_weights, 1)),
+                  Slots(products_.weight_slots().end(), sizes.residual_weights, 1), scales_),
         tile_rows_(sizes.sums),
         sums_(0, sizes.sums, schedule.sum_slots, cursors.sums),
         parameters_(sums_.end() + sizes.scratch, sizes.parameters, extra.parameter_slots) {}
@@ -77,7 +80,8 @@ class Tiler {
       for (OutputTile& tile : tiles_of(phase)) compute_tile(phase, tile);
     }
     store_high_plane();
-    cursors_ = {products_.input_slots().last_end(), products_.weight_slots().last_end(), sums_.last_end()};
+    cursors_ = {products_.input_slots().last_end(), products_.weight_slots().last_end(), sums_.last_end(),
+                scales_.last_end()};
     return std::move(program_);
   }
 
@@ -113,7 +117,9 @@ class Tiler {
     for (int index = 0; index < plan_.scratch_tiles(); ++index)
       work_tiles.push_back(sums_at(sums_.end() + index * tile_rows_));
 
-    if (plan_.stencil.maximum) tile.maximum_via = work_tiles[kScratch];
+    tile.maximum = plan_.stencil.maximum;
+    if (plan_.stencil.maximum_on_alu()) tile.maximum_via = work_tiles[kScratch];
+    tile.fused = fused_pass(phase, 0);
     products_.add(plan_.stencil.terms, plan_.stencil.top_place(), phase.rows, phase.columns, tile);
     products_.start(tile);
     tile.maximum_via.reset();
@@ -165,6 +171,7 @@ class Tiler {
       const Pass& pass = plan_.epilogue.passes[index];
       const OperandTable& table = phase.parameters.tables[index];
       const TileId target = work_tiles[pass.tile];
+      if (pass.fused) continue;
       if (pass.follows_products && has_corrections)
         add(Alu{AluOp::kAdd, tile.sums, whole, Alu::Rows{.parameters = parameters, .per_block = true}});
       switch (pass.kind) {
@@ -182,10 +189,21 @@ class Tiler {
         case Pass::Kind::kAddProducts:
         case Pass::Kind::kAddResidual:
           add_through_array(pass, phase,
-                            {tile.image, tile.pixels, tile.blocks, target, {}, !pass.starts_tile});
+                            {.image = tile.image,
+                             .pixels = tile.pixels,
+                             .blocks = tile.blocks,
+                             .sums = target,
+                             .started = !pass.starts_tile,
+                             .fused = fused_pass(phase, index + 1)});
           break;
       }
     }
+  }
+
+  std::optional<FusedPass> fused_pass(const Phase& phase, size_t index) const {
+    const Passes& passes = plan_.epilogue.passes;
+    if (index == passes.size() || !passes[index].fused) return {};
+    return FusedPass{&passes[index], &phase.parameters.tables[index], &phase.parameters};
   }
 
   void add_through_array(const Pass& pass, const Phase& phase, OutputTile tile) {
@@ -219,10 +237,11 @@ class Tiler {
 
     Slots::Key key{phase.rows.first_output, phase.columns.first_output, tile.blocks.size()};
     if (corrections) key.push_back(tile.image);
-    if (corrections || std::ranges::any_of(tables, &OperandTable::by_channel))
-      key.push_back(tile.blocks.begin);
-    if (std::ranges::any_of(tables, &OperandTable::by_region))
-      key.insert(key.end(), {parts.front().region, parts.back().region});
+    const auto varies = [&](bool OperandTable::* way) {
+      return std::ranges::any_of(tables, [&](const OperandTable& it) { return it.*way && !it.in_scale; });
+    };
+    if (corrections || varies(&OperandTable::by_channel)) key.push_back(tile.blocks.begin);
+    if (varies(&OperandTable::by_region)) key.insert(key.end(), {parts.front().region, parts.back().region});
 
     return parameters_.find_or_load(key, [&](int64_t base) {
       const auto [constants, is_new] =
@@ -246,6 +265,7 @@ class Tiler {
   const Schedule& schedule_;
   BufferCursors& cursors_;
   TileProgram program_;
+  ScaleBuffer scales_;
   Accumulator products_;
   Accumulator residual_;
   int64_t tile_rows_;

@@ -12,6 +12,7 @@ struct BufferCursors {
   int64_t inputs = 0;
   int64_t weights = 0;
   int64_t sums = 0;
+  int64_t scales = 0;
 };
 
 // The schedule must be legal. Moves the cursors on.

@@ -35,13 +35,23 @@ int64_t elements_for(const Config& config, const Term& term, int64_t blocks) {
   return term.depthwise ? ceil_div(blocks, config.block_in()) : blocks;
 }
 
+std::shared_ptr<const int8_t> spelt_out(const Term& uniform, Extent kernel) {
+  const auto values =
+      std::make_shared<std::vector<int8_t>>(uniform.outputs.end * kernel.area(), uniform.uniform_weight);
+  return {values, values->data()};
+}
+
 }  // namespace
 
-WeightChunk::WeightChunk(const Workload& workload, Term term, const Bounds& bounds)
+WeightChunk::WeightChunk(const Workload& workload, Term term, const Bounds& bounds, const WindowWalk* walk)
     : term_(std::move(term)),
       kernel_(workload.stencil().kernel),
       bounds_(bounds),
-      memory_(term_.weights != nullptr ? workload.weight_memory() : Memory::kWgt) {
+      memory_(term_.weights != nullptr && walk == nullptr ? workload.weight_memory() : Memory::kWgt) {
+  if (walk != nullptr) {
+    walk_ = *walk;
+    if (term_.is_uniform()) term_.weights = spelt_out(term_, kernel_);
+  }
   const int64_t taps = term_.is_uniform() ? 1 : bounds.rows.count * bounds.columns.count;
   for (int64_t block = bounds.output_blocks.begin; block < bounds.output_blocks.end; ++block) {
     const Span inputs = workload.input_blocks(term_, {block, block + 1}).within(bounds.input_blocks);
@@ -51,11 +61,13 @@ WeightChunk::WeightChunk(const Workload& workload, Term term, const Bounds& boun
   if (term_.is_uniform()) {
     pack_uniform(workload.config());
   } else {
-    elements_ = elements_for(workload.config(), term_, taps * block_pairs_);
+    elements_ = walk_ ? walk_->elements() * block_pairs_
+                      : elements_for(workload.config(), term_, taps * block_pairs_);
   }
 }
 
 void WeightChunk::pack(const Config& config, std::byte* elements) const {
+  if (walk_) return pack_walk(config, elements);
   if (memory_ == Memory::kWgt) return pack_bytes(config, elements);
   Bytes bytes(elements_ * config.element_bytes(Memory::kWgt));
   pack_bytes(config, bytes.data());
@@ -76,6 +88,30 @@ void WeightChunk::pack_bytes(const Config& config, std::byte* elements) const {
         };
         for (int64_t input = inputs_of(block).begin; input < inputs_of(block).end; ++input) {
           for_each_run(config, term_, bounds_.output_blocks.begin + block, input, entry++, copy);
+        }
+      }
+    }
+  }
+}
+
+// A weight's column says how many steps ago its tap was read. Odd lanes have theirs after those of even ones.
+void WeightChunk::pack_walk(const Config& config, std::byte* elements) const {
+  const int64_t block = config.block_out();
+  const Span channels =
+      Span{bounds_.output_blocks.begin * block, bounds_.output_blocks.end * block}.within(term_.outputs);
+  for (const Span rows : Span{0, kernel_.y}.pieces(walk_->band_taps().y)) {
+    for (const Span columns : Span{0, kernel_.x}.pieces(walk_->band_taps().x)) {
+      const Band band = walk_->band({rows.size(), columns.size()});
+      for (int64_t tap = 0; tap < band.taps(); ++tap) {
+        const auto [y, x] = walk_->oriented(tap / band.breadth, tap % band.breadth);
+        const int64_t in_kernel =
+            bounds_.rows.at(rows.begin + y) * kernel_.x + bounds_.columns.at(columns.begin + x);
+        const int64_t in_block = walk_->first_element({rows.begin, columns.begin}) - 1 + band.element_of(tap);
+        const int64_t age = band.step_of(band.element_of(tap)) - tap;
+        for (int64_t channel = channels.begin; channel < channels.end; ++channel) {
+          const int64_t element = (channel - channels.begin) / block * (walk_->elements() - 1) + in_block;
+          elements[(element * block + channel % block) * block + channel % 2 * band.window + age] =
+              static_cast<std::byte>(term_.weights.get()[channel * kernel_.area() + in_kernel]);
         }
       }
     }

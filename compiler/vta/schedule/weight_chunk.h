@@ -7,7 +7,8 @@
 namespace vtakit::accel {
 
 // Lies as [output block][tap][input block]. Only the blocks that hold weights are kept: a grouped
-// convolution's are few. Of uniform weights, only the distinct blocks are kept.
+// convolution's are few. Of uniform weights, only the distinct blocks are kept. For the sliding window it
+// lies as [block][element of the walk].
 class WeightChunk {
  public:
   struct Bounds {
@@ -18,12 +19,15 @@ class WeightChunk {
     Slice columns;
   };
 
-  WeightChunk(const Workload& workload, Term term, const Bounds& bounds);
+  WeightChunk(const Workload& workload, Term term, const Bounds& bounds, const WindowWalk* walk = nullptr);
 
   const Term& term() const { return term_; }
   const Bounds& bounds() const { return bounds_; }
   Memory memory() const { return memory_; }
+  const std::optional<WindowWalk>& walk() const { return walk_; }
   int64_t elements() const { return elements_; }
+  // Those in DRAM. The LOAD itself writes a walk's zeros.
+  int64_t stored_elements() const { return elements_ - (walk_ ? block_pairs_ : 0); }
   // The pairs of an output block and an input block that hold weights.
   int64_t block_pairs() const { return block_pairs_; }
 
@@ -48,11 +52,13 @@ class WeightChunk {
   };
 
   void pack_bytes(const Config& config, std::byte* elements) const;
+  void pack_walk(const Config& config, std::byte* elements) const;
   void pack_uniform(const Config& config);
 
   Term term_;
   Extent kernel_;
   Bounds bounds_;
+  std::optional<WindowWalk> walk_;
   Memory memory_;
   int64_t elements_ = 0;
   int64_t block_pairs_ = 0;

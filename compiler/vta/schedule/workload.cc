@@ -78,6 +78,9 @@ Workload::Workload(const Config& config, LayerPlan plan)
     }
   }
 
+  for (const Slide slide : {Slide::kDown, Slide::kAcross})
+    walks_[static_cast<int>(slide)] = WindowWalk::of(config, stencil(), slide);
+
   const Span all{0, ceil_div(stencil().output.channels, config.block_out())};
   for (int64_t tile_blocks = 1; tile_blocks <= all.end; ++tile_blocks) {
     Footprint& footprint = footprints_.emplace_back();

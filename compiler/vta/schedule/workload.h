@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/vta/schedule/parameters.h"
+#include "compiler/vta/schedule/window_walk.h"
 
 namespace vtakit::accel {
 
@@ -48,6 +49,12 @@ class Workload {
   // Empty if the layer cannot be padded that way, or has no padding to fill.
   const std::vector<Phase>& phases(Padding padding) const { return phases_[static_cast<int>(padding)]; }
 
+  // Null if the sliding window cannot move that way.
+  const WindowWalk* walk(Slide slide) const {
+    const std::optional<WindowWalk>& walk = walks_[static_cast<int>(slide)];
+    return walk ? &*walk : nullptr;
+  }
+
   // What its stored weights are loaded from: WGT_4BIT if the config has it and they all fit, or else WGT.
   Memory weight_memory() const { return weight_memory_; }
 
@@ -66,6 +73,7 @@ class Workload {
   Extent outputs_;
   Extent taps_;
   std::array<std::vector<Phase>, 2> phases_;
+  std::array<std::optional<WindowWalk>, 3> walks_;
   std::vector<Footprint> footprints_;
 };
 

@@ -1,5 +1,7 @@
 #include "compiler/vta/stored/schedule_file.h"
 
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
 #include "support/error.h"
@@ -14,6 +16,7 @@ constexpr int kLargestCount = 1 << 24;
 // In the order of the enums.
 constexpr std::array<std::string_view, 2> kOrders{"pixels_outer", "channels_outer"};
 constexpr std::array<std::string_view, 2> kPaddings{"skip", "fill"};
+constexpr std::array<std::string_view, 3> kSlides{"none", "down", "across"};
 
 std::array<std::pair<const char*, int64_t*>, 9> count_fields(Schedule& schedule) {
   return {{{"tile_height", &schedule.tile_pixels.y},
@@ -32,6 +35,7 @@ Json to_json(Schedule schedule) {
   for (const auto& [key, count] : count_fields(schedule)) json[key] = *count;
   json["order"] = kOrders[static_cast<int>(schedule.order)];
   json["padding"] = kPaddings[static_cast<int>(schedule.padding)];
+  if (schedule.slide != Slide::kNone) json["slide"] = kSlides[static_cast<int>(schedule.slide)];
   return json;
 }
 
@@ -58,17 +62,18 @@ int64_t read_count(const Json& json, const char* key) {
 }
 
 template <typename Enum>
-Enum read_choice(const Json& json, const char* key, const std::array<std::string_view, 2>& names) {
+Enum read_choice(const Json& json, const char* key, std::span<const std::string_view> names) {
   const Json& value = member(json, key);
+  const auto found = std::ranges::find_if(names, [&](std::string_view name) { return value == name; });
   at_key(key, [&] {
-    require(value == names[0] || value == names[1], R"({} is {}; it must be "{}" or "{}")", key, value.dump(),
-            names[0], names[1]);
+    require(found != names.end(), R"({} is {}; it must be "{}" or "{}")", key, value.dump(),
+            fmt::to_string(fmt::join(names.first(names.size() - 1), R"(", ")")), names.back());
   });
-  return static_cast<Enum>(value == names[1]);
+  return static_cast<Enum>(found - names.begin());
 }
 
 LayerChoice read_layer(const std::string& name, const Json& given) {
-  Json example = to_json({});
+  Json example = to_json({.slide = Slide::kAcross});
   example["strategy"] = "conv2d";
   const Json json = object_like(example, given);
   LayerChoice choice{.layer = name};
@@ -86,6 +91,7 @@ LayerChoice read_layer(const std::string& name, const Json& given) {
   }
   schedule.order = read_choice<LoopOrder>(json, "order", kOrders);
   schedule.padding = read_choice<Padding>(json, "padding", kPaddings);
+  if (json.contains("slide")) schedule.slide = read_choice<Slide>(json, "slide", kSlides);
   return choice;
 }
 
