@@ -1,1 +1,1 @@
-vtakit_test(accel QUICK vtakit::vta_stored vtakit::behavioural vtakit::random)
+vtakit_test(accel QUICK vtakit::vta_stored vtakit::behavioural vtakit::random vtakit::timing)

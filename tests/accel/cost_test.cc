@@ -16,7 +16,7 @@ constexpr int kCostedLayers = 60;
 constexpr size_t kSchedulesPerLayer = 16;
 
 Config random_speeds(int seed) {
-  Config config = seed % 2 == 0 ? classic_config() : extended_config();
+  Config config = seed % 4 == 0 ? classic_config() : seed % 4 == 1 ? extended_config() : modern_config();
   if (seed % 3 == 1) config.log_bus_width = 7;
   if (seed % 5 == 2) config.dram_latency = 100;
   if (seed % 7 == 3) config.log_block_in = config.log_block_out = 3;
@@ -84,10 +84,10 @@ TEST(Cost, FollowsTheTimingModelAndLeadsTheSearchToAFastSchedule) {
                      std::ranges::min(trials, {}, &Trial::timed).timed);
   }
   EXPECT_LT(quantile(errors, 0.5), 1.06);
-  EXPECT_LT(quantile(errors, 0.9), 1.3);
-  EXPECT_LT(quantile(errors, 1), 1.75);
-  EXPECT_LT(quantile(losses, 0.9), 1.01);
-  EXPECT_LT(quantile(losses, 1), 1.3);
+  EXPECT_LT(quantile(errors, 0.9), 1.27);
+  EXPECT_LT(quantile(errors, 1), 1.85);
+  EXPECT_LT(quantile(losses, 0.9), 1.02);
+  EXPECT_LT(quantile(losses, 1), 1.15);
 }
 
 }  // namespace

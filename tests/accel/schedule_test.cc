@@ -3,6 +3,7 @@
 #include "compiler/vta/schedule/search.h"
 #include "compiler/vta/stored/schedule_file.h"
 #include "networks.h"
+#include "simulator/timing/timing_model.h"
 #include "support/integers.h"
 #include "tests/testing/fixtures.h"
 
@@ -75,6 +76,40 @@ TEST(Search, ALayerStartsLoadingBeforeTheLastOneHasFinished) {
   const int64_t alone = compile(extended_config(), make.network).launches[0].cycles;
   make.conv({make.last().output, last_rounding(make.last()).quantization}, 64, kThreeByThree, {1, 1});
   EXPECT_LT(compile(extended_config(), make.network).launches[0].cycles, 2 * alone - 500);
+}
+
+// The LOADs and STOREs of the four blocks all span the same addresses.
+TEST(Tokens, ALayerStartsOnItsFirstChannelsWhileTheLastOneWorksOnOthers) {
+  const Config config = extended_config();
+  NetworkMaker make(config, 8);
+  make.conv(make.conv(make.input({1, {8, 8}, 64}), 64, kThreeByThree, {1, 1}, 64), 64, kThreeByThree, {1, 1},
+            64);
+  const Schedule by_block{
+      .tile_pixels = {8, 8}, .chunk_taps = {3, 3}, .input_slots = 2, .weight_slots = 2, .sum_slots = 2};
+  const std::vector<LayerChoice> choices{{"layer0", "", by_block}, {"layer1", "", by_block}};
+  ASSERT_EQ(make.run_and_check({.choices = &choices}), "");
+
+  const std::vector<Instruction> program = instructions_of(config, make.program);
+  std::vector<CycleSpan> spans;
+  predict_cycles(config, program, {0, micro_ops_in(config, make.program.image), &spans});
+  const int64_t last_store = make.program.launches[0].layers[0].last_store;
+  const auto first_load =
+      std::find_if(program.begin() + last_store, program.end(),
+                   [](const Instruction& it) { return it.transfer.memory == Memory::kInp; });
+  EXPECT_LT(spans.at(first_load - program.begin()).start, spans[last_store].start);
+}
+
+TEST(Padding, IsWrittenOnceForEachSlot) {
+  NetworkMaker make(extended_config(), 9);
+  make.conv(make.input({1, {6, 6}, 128}), 128, kThreeByThree, {1, 1}, 128);
+  const std::vector<LayerChoice> choices{
+      {"layer0", "",
+       Schedule{.tile_pixels = {6, 6}, .chunk_taps = {3, 3}, .padding = Padding::kFill, .input_slots = 2}}};
+  ASSERT_EQ(make.run_and_check({.choices = &choices}), "");
+  int64_t filled = 0;
+  for (const Instruction& it : instructions_of(extended_config(), make.program))
+    filled += it.transfer.padded_elements() - it.transfer.y_size * it.transfer.x_size;
+  EXPECT_EQ(filled, 2 * (8 * 8 - 6 * 6));
 }
 
 TEST(Strategies, TransposedConvolutionMultipliesNoInsertedZeros) {

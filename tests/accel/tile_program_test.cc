@@ -108,6 +108,27 @@ TEST(TileText, EachPhaseOfATransposedConvolutionStoresWithAStride) {
 )");
 }
 
+TEST(TileText, AFusedRequantGoesWithEachRegionsTapsAndTheLargestRegionLast) {
+  OneLayer layer(modern_config());
+  layer.make.conv(layer.input({1, {2, 4}, 32}), 16, kPaddedRowOfThree, {0, 1});
+  EXPECT_EQ(layer.text({.tile_pixels = {2, 4}, .chunk_taps = {1, 3}, .chunk_blocks = 2}), R"(
+  w1 @ WGT[0:6] = load weights[0, 0, 0:3, 0:2]
+  s2 @ SCALE[0] = load constants
+  in3 @ INP[0:16] = load %0[0, 0:2, 0:4, 0:2]
+  sum0[0:2, 0] @ ACC[0:8] = gemm in3[0:2, 0], w1[0, 1:3] then REQUANT s2[0] clamp -128..127
+  sum0[0:2, 3] @ ACC[0:8] = gemm in3[0:2, 2], w1[0, 0:2] then REQUANT s2[0] clamp -128..127
+  sum0[0:2, 1:3] @ ACC[0:8] = gemm in3[0:2, 0:2], w1[0, 0:3] then REQUANT s2[0] clamp -128..127
+  %1[0, 0:2, 0:4, 0] = store sum0
+)");
+
+  TileProgram program = layer.tiled({.tile_pixels = {2, 4}, .chunk_taps = {1, 3}, .chunk_blocks = 2});
+  const auto fault = [&] { return error_of([&] { verify(layer.config, program); }); };
+  program.ops.erase(program.ops.begin() + 3);
+  EXPECT_THAT(fault(), testing::HasSubstr("sum0 is read before it is written"));
+  ++std::get<Gemm>(program.ops[3]).requantize->first;
+  EXPECT_THAT(fault(), testing::HasSubstr("outside its scales"));
+}
+
 // Breaks the program of the first text above, with two blocks of outputs.
 class BrokenTiles : public testing::Test {
  protected:

@@ -22,7 +22,7 @@ class TileEncoder {
         packed_weights_(program.weights.size()) {}
 
   int64_t run() {
-    stream_.end_micro_op_page();
+    stream_.begin_layer();
     for (const TileOp& op : program_.ops) std::visit([this](const auto& each) { encode(each); }, op);
     return last_store_;
   }
@@ -34,6 +34,14 @@ class TileEncoder {
     int64_t row;
     int64_t block_step;
     bool follows_pixels;
+  };
+
+  struct PaddedTile {
+    Tile tile;
+    Rectangle data;
+    int value;
+
+    bool operator==(const PaddedTile&) const = default;
   };
 
   const Tile& tile(TileId id) const { return program_.tiles[id]; }
@@ -68,13 +76,29 @@ class TileEncoder {
     const Tile& inputs = tile(load.tile);
     const Span columns = load.from.columns.inside(load.from.shape.size.x);
     const Span rows = columns.empty() ? Span{} : load.from.rows.inside(load.from.shape.size.y);
+    const bool has_padding_already = keep_padding(inputs, {rows, columns}, load.pad_value);
+    const auto fill = [&](Span elements) {
+      if (!has_padding_already) stream_.fill_inputs(elements, load.pad_value);
+    };
     int64_t filled = inputs.base;
     for (const Span piece : rows.pieces(columns.size() == inputs.pixels.x ? inputs.pixels.y : 1)) {
       const Rectangle part{piece, columns};
-      stream_.fill_inputs({filled, inputs.at(part)}, load.pad_value);
+      fill({filled, inputs.at(part)});
       filled = inputs.at(part) + load_pixels(Memory::kInp, inputs.at(part), load.from, part);
     }
-    stream_.fill_inputs({filled, inputs.end()}, load.pad_value);
+    fill({filled, inputs.end()});
+  }
+
+  // Notes what a load leaves in INP. Returns whether the same padding lies there already, as it does when a
+  // slot goes on to the next channels.
+  bool keep_padding(const Tile& inputs, const Rectangle& data, int value) {
+    const PaddedTile padded{inputs, data, value};
+    if (std::ranges::count(padded_tiles_, padded) > 0) return true;
+    std::erase_if(padded_tiles_, [&](const PaddedTile& it) {
+      return it.tile.base < inputs.end() && inputs.base < it.tile.end();
+    });
+    if (data != inputs.whole()) padded_tiles_.push_back(padded);
+    return false;
   }
 
   void encode(const LoadWeights& load) {
@@ -196,6 +220,7 @@ class TileEncoder {
   const Config& config_;
   std::vector<std::optional<int64_t>> packed_weights_;  // by chunk
   std::vector<MicroOp> micro_ops_;                      // of the instruction at hand
+  std::vector<PaddedTile> padded_tiles_;                // that INP holds
   int64_t last_store_ = 0;
 };
 

@@ -11,6 +11,7 @@ namespace {
 
 // The limit of x_size, y_size and x_stride.
 constexpr int64_t kMaxTransferField = (1 << 16) - 1;
+constexpr int64_t kShortPage = 256;  // in micro-ops
 
 Access buffer_access(Memory memory, Span rows, bool writes) {
   switch (buffer_of(memory)) {
@@ -138,6 +139,10 @@ void StreamBuilder::set_clamp(Span range) {
 void StreamBuilder::turn_interleave_on() {
   for (const Setting setting : {Setting::kInterleaveInp, Setting::kInterleaveOut})
     append({.opcode = Opcode::kSet, .setting = setting, .values = {1}}, {});
+}
+
+void StreamBuilder::begin_layer() {
+  if (std::ssize(page_) > kShortPage) end_micro_op_page();
 }
 
 void StreamBuilder::end_micro_op_page() {

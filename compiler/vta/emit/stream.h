@@ -66,8 +66,9 @@ class StreamBuilder {
   // See TokenScheduler.
   void ignore_further_stores(bool on) { tokens_.ignore_further_stores(on); }
 
-  // Micro-ops are loaded a page at a time, ahead of their first use. This ends the page before it is full.
-  void end_micro_op_page();
+  // Micro-ops are loaded a page at a time, ahead of their first use. A layer starts a new page, unless the
+  // last one is too short to be worth a LOAD of its own.
+  void begin_layer();
 
   Stream finish() &&;
 
@@ -75,6 +76,7 @@ class StreamBuilder {
   int64_t append(const Instruction& instruction, std::initializer_list<Access> accesses);
   int64_t transfer(Opcode opcode, Memory memory, int64_t sram_base, Origin origin, const Box& box);
   int64_t transfer(Opcode opcode, const Transfer& piece, Origin origin);
+  void end_micro_op_page();
   int64_t place_micro_ops(const std::vector<MicroOp>& micro_ops);
 
   Config config_;

@@ -1,5 +1,7 @@
 #include "compiler/vta/emit/tokens.h"
 
+#include <numeric>
+
 namespace vtakit::accel {
 namespace {
 
@@ -8,6 +10,31 @@ constexpr std::array kUnits{Unit::kLoad, Unit::kCompute, Unit::kStore};
 Instruction no_op(Unit unit) {
   if (unit == Unit::kStore) return {.opcode = Opcode::kStore, .transfer = {.memory = Memory::kOut}};
   return {.opcode = Opcode::kLoad, .transfer = {.memory = unit == Unit::kLoad ? Memory::kInp : Memory::kUop}};
+}
+
+// Those further back are done long before they could hold up a LOAD.
+constexpr int kMostStoresPassed = 32;
+
+bool may_share_bytes(const Config& config, const Transfer& first, const Transfer& second) {
+  struct Rows {
+    Span range;
+    int64_t length;
+    int64_t stride;
+  };
+  const auto in_bytes = [&](const Transfer& it) {
+    const int64_t bytes = config.element_bytes(it.memory);
+    return Rows{{it.dram_base * bytes, (it.dram_base + it.dram_elements()) * bytes},
+                it.x_size * bytes,
+                it.y_size > 1 ? it.x_stride * bytes : 0};
+  };
+  const Rows a = in_bytes(first);
+  const Rows b = in_bytes(second);
+  if (a.range.within(b.range).empty()) return false;
+  // All rows of one start alike, modulo this.
+  const int64_t period = std::gcd(a.stride, b.stride);
+  if (period == 0) return true;
+  const int64_t apart = ((b.range.begin - a.range.begin) % period + period) % period;
+  return apart < a.length || apart + b.length > period;
 }
 
 }  // namespace
@@ -23,6 +50,8 @@ int64_t TokenScheduler::append(Instruction instruction, std::initializer_list<Ac
       for (const Unit other : kUnits) needs[other] = std::max(needs[other], earlier[other]);
     }
   }
+  if (unit == Unit::kLoad)
+    needs[Unit::kStore] = last_store_to_matter(instruction.transfer, needs[Unit::kStore]);
   const int64_t index = place(instruction, needs);
 
   for (const Access& access : accesses) {
@@ -67,6 +96,18 @@ auto TokenScheduler::intervals(const Access& access, Unit unit)
   log.unit = unit;
   log.range = access.range;
   return log.found = {cut(access.range.begin), cut(access.range.end)};
+}
+
+// The ranges of transfers overlap where they take different channels of the same pixels. Passing over such
+// STOREs lets a layer start on its first channels while the one before still works on its last.
+int64_t TokenScheduler::last_store_to_matter(const Transfer& load, int64_t latest) const {
+  const std::vector<int64_t>& stores = indices_[static_cast<int>(Unit::kStore)];
+  auto store = std::ranges::upper_bound(stores, latest);
+  for (int passed = 0; store != stores.begin(); ++passed) {
+    const Instruction& candidate = program_[*--store];
+    if (passed == kMostStoresPassed || may_share_bytes(config_, load, candidate.transfer)) return *store;
+  }
+  return kNone;
 }
 
 int64_t TokenScheduler::place(Instruction instruction, PerUnit needs) {

@@ -23,7 +23,7 @@ struct Access {
 // deadlock, however shallow the queues.
 class TokenScheduler {
  public:
-  explicit TokenScheduler(const Config& config) : queue_depth_(config.token_queue_depth()) {}
+  explicit TokenScheduler(const Config& config) : config_(config), queue_depth_(config.token_queue_depth()) {}
 
   // Returns the instruction's index. Instructions that only move tokens may have been put in ahead of it.
   int64_t append(Instruction instruction, std::initializer_list<Access> accesses);
@@ -65,11 +65,13 @@ class TokenScheduler {
   };
 
   std::pair<Intervals::iterator, Intervals::iterator> intervals(const Access& access, Unit unit);
+  int64_t last_store_to_matter(const Transfer& load, int64_t latest) const;
   int64_t place(Instruction instruction, PerUnit needs);
   int64_t relay(Unit from, int64_t producer);
   void wait_for(Unit from, int64_t producer, Instruction& consumer);
   Queue& queue(Unit from, Unit to) { return queues_[static_cast<int>(from)][static_cast<int>(to)]; }
 
+  Config config_;
   int64_t queue_depth_;
   int64_t last_awaited_store_ = INT64_MAX;
   std::vector<Instruction> program_;

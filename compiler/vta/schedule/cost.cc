@@ -131,6 +131,7 @@ class PhaseCost {
     const double loading = reads + constant_beats + std::max(epilogue - ahead, 0.0) +
                            latency_ * std::max({input_loads(), weight_loads(), scale_loads});
 
+    compute += waits_for_bursts(compute, inputs, weights + scales);
     const double first_chunk =
         inputs / input_loads() + weights / weight_loads() + scales / std::max(scale_loads, 1.0) + latency_;
     const double ends = first_chunk + stores / tiles_ + latency_;
@@ -144,6 +145,44 @@ class PhaseCost {
   }
 
  private:
+  // An operand that stays in its slots is loaded all at once, by the first tiles that use it, and those may
+  // be too short to hide that.
+  double waits_for_bursts(double compute, double input_beats, double weight_beats) const {
+    struct Traffic {
+      double cycles;
+      double loads;
+      int64_t slots;
+      int64_t reuse;
+      double users;  // the tiles that share a load
+
+      bool stays() const { return users > 1 && slots >= reuse; }
+    };
+    Traffic outer{input_beats + latency_ * input_loads(), input_loads(), schedule_.input_slots, reuse_.inputs,
+                  sharing_tiles()};
+    Traffic inner{weight_beats + latency_ * weight_loads(), weight_loads(), schedule_.weight_slots,
+                  reuse_.weights, 1.0 * counts_.pixel_tiles};
+    double passes = counts_.pixel_tiles;  // of the outer loop
+    if (schedule_.order == LoopOrder::kChannelsOuter) {
+      std::swap(outer, inner);
+      passes = counts_.channel_tiles;
+    }
+    // The wait for the very first chunk is counted apart.
+    const auto later_chunks = [](const Traffic& it, double bursts) {
+      return it.cycles / bursts - it.cycles / it.loads;
+    };
+    const double tile = compute / tiles_;
+    const double chunk = tile / counts_.chunks;
+    double waits = 0;
+    if (inner.stays())
+      waits +=
+          std::max(later_chunks(inner, 1) + later_chunks(outer, passes) - (compute / passes - chunk), 0.0);
+    if (!outer.stays()) return waits;
+    const double beside = inner.stays() ? 0 : inner.cycles / tiles_;
+    const double hidden = inner.stays() && outer.slots >= 2 * outer.reuse ? compute / passes : tile;
+    if (!inner.stays()) waits += std::max(later_chunks(outer, passes) - (tile - chunk), 0.0);
+    return waits + (passes - 1) * std::max(outer.cycles / passes + beside - hidden, 0.0);
+  }
+
   double beats(Memory memory, double elements) const {
     return elements * static_cast<double>(config_.element_bytes(memory)) /
            (1 << log_piece_bytes(config_, memory));

@@ -19,6 +19,9 @@ constexpr double kShortlistInstructions = 12000;
 constexpr double kTrafficWeight = 0.01;
 constexpr double kPartialSumWeight = 0.05;
 constexpr int64_t kMaxSlots = 256;
+// For what is used once. A third slot lets the load module reach the next layer sooner.
+constexpr int64_t kStreamingSlots = 3;
+constexpr int64_t kSumSlots = 2;
 
 // Tile sizes, largest first, that cut `extent` into nearly equal parts. Each is `ratio` below the one before,
 // or more. Those above `limit` are dropped after the series is made, so a larger buffer only adds to it.
@@ -108,19 +111,26 @@ class Enumerator {
           1 + (config_.depth(memory) - sizes.demand(memory, single) - reserved) / slot_size, 1, kMaxSlots);
     };
     const auto slots = [](int64_t available, int64_t reuse) {
-      return std::min(available, std::max<int64_t>(reuse <= available ? reuse : 2, 2));
+      return std::min(available, std::max(reuse <= available ? reuse : 1, kStreamingSlots));
     };
     const int64_t residual_blocks = ceil_div(schedule.tile_blocks * config_.block_out(), config_.block_in());
     const int64_t input_room =
         room(Memory::kInp, sizes.input, sizes.residual_block * (residual_blocks - sizes.residual_run));
     const int64_t weight_room = room(Memory::kWgt, sizes.weights);
-    schedule.sum_slots = slots(room(Memory::kAcc, sizes.sums), 1);
+    schedule.sum_slots = std::min(room(Memory::kAcc, sizes.sums), kSumSlots);
     for (const LoopOrder order : {LoopOrder::kPixelsOuter, LoopOrder::kChannelsOuter}) {
       schedule.order = order;
       const Reuse reuse = reuse_distances(workload_, schedule);
       schedule.input_slots = slots(input_room, reuse.inputs);
       schedule.weight_slots = slots(weight_room, reuse.weights);
       visit_(schedule, sizes);
+      // With a second set of slots, what the outer loop keeps can be loaded a whole pass ahead.
+      const bool keeps_inputs = order == LoopOrder::kPixelsOuter;
+      const int64_t two_sets = 2 * (keeps_inputs ? reuse.inputs : reuse.weights);
+      if (two_sets > 2 && two_sets <= (keeps_inputs ? input_room : weight_room)) {
+        (keeps_inputs ? schedule.input_slots : schedule.weight_slots) = two_sets;
+        visit_(schedule, sizes);
+      }
       if (schedule.tile_blocks == workload_.output_blocks()) break;
     }
     return input_room > 1 && weight_room > 1;

@@ -48,6 +48,7 @@ struct Tile {
   // The buffer element of a pixel's first block.
   int64_t at(int64_t row, int64_t column) const { return base + row * row_pitch() + column * blocks; }
   int64_t at(const Rectangle& part) const { return at(part.rows.begin, part.columns.begin); }
+  bool operator==(const Tile&) const = default;
 };
 
 // Indices into TileProgram::tiles and TileProgram::weights.

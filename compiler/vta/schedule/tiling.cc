@@ -61,14 +61,18 @@ class Tiler {
         products_(
             program_, workload,
             {schedule.chunk_taps, schedule.chunk_blocks, schedule.padding, workload.walk(schedule.slide)},
-            Slots(0, sizes.input, schedule.input_slots, cursors.inputs),
-            Slots(0, sizes.weights, schedule.weight_slots, cursors.weights), scales_),
+            first_slots(Memory::kInp, sizes.input, schedule.input_slots,
+                        sizes.residual_block * extra.residual_blocks * extra.residual_slots, cursors.inputs),
+            first_slots(Memory::kWgt, sizes.weights, schedule.weight_slots, sizes.residual_weights,
+                        cursors.weights),
+            scales_),
         residual_(program_, workload, {.blocks = extra.residual_blocks},
                   Slots(products_.input_slots().end(), sizes.residual_block * extra.residual_blocks,
                         extra.residual_slots),
                   Slots(products_.weight_slots().end(), sizes.residual_weights, 1), scales_),
         tile_rows_(sizes.sums),
-        sums_(0, sizes.sums, schedule.sum_slots, cursors.sums),
+        sums_(first_slots(Memory::kAcc, sizes.sums, schedule.sum_slots,
+                          sizes.scratch + sizes.parameters * extra.parameter_slots, cursors.sums)),
         parameters_(sums_.end() + sizes.scratch, sizes.parameters, extra.parameter_slots) {}
 
   TileProgram run() && {
@@ -80,7 +84,9 @@ class Tiler {
       for (OutputTile& tile : tiles_of(phase)) compute_tile(phase, tile);
     }
     store_high_plane();
-    cursors_ = {products_.input_slots().last_end(), products_.weight_slots().last_end(), sums_.last_end(),
+    cursors_ = {{residual_.input_slots().end(), products_.input_slots().last_end()},
+                {residual_.weight_slots().end(), products_.weight_slots().last_end()},
+                {parameters_.end(), sums_.last_end()},
                 scales_.last_end()};
     return std::move(program_);
   }
@@ -89,6 +95,13 @@ class Tiler {
   template <typename Op>
   void add(Op op) {
     program_.ops.emplace_back(std::move(op));
+  }
+
+  // They leave room for `rest` elements behind them.
+  Slots first_slots(Memory buffer, int64_t size, int64_t count, int64_t rest,
+                    const BufferCursor& cursor) const {
+    return {cursor.base_for(size * count + rest, workload_.config().depth(buffer)), size, count,
+            cursor.last_slot};
   }
 
   std::vector<OutputTile> tiles_of(const Phase& phase) const {

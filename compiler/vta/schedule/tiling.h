@@ -6,12 +6,22 @@
 
 namespace vtakit::accel {
 
-// Where a layer left off in each buffer. The next starts after that, so that it can load while the other
-// still computes.
+// Where a layer left off in a buffer. The next starts after that, so that it can load while the other still
+// computes.
+struct BufferCursor {
+  int64_t end = 0;        // of all that the layer used
+  int64_t last_slot = 0;  // the end of the slot that it used last
+
+  // Where the next layer's elements begin.
+  int64_t base_for(int64_t elements, int64_t depth) const {
+    return end + elements <= depth ? end : last_slot + elements <= depth ? last_slot : 0;
+  }
+};
+
 struct BufferCursors {
-  int64_t inputs = 0;
-  int64_t weights = 0;
-  int64_t sums = 0;
+  BufferCursor inputs;
+  BufferCursor weights;
+  BufferCursor sums;
   int64_t scales = 0;
 };
 
