@@ -1,6 +1,8 @@
 #include "driver/coherent_window.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <vector>
 
 #include "hardware/isa/encoding.h"
@@ -68,21 +70,52 @@ void CoherentWindow::free(const void* allocation) {
 int64_t CoherentWindow::address_of(const void* pointer) const {
   const auto address = static_cast<int64_t>(reinterpret_cast<uintptr_t>(pointer) -
                                             reinterpret_cast<uintptr_t>(window_->bytes().data()));
-  require(allocations_.is_taken(address), "{} points into no allocation of the device's", pointer);
+  require(allocations_.part_of(address).has_value(), "{} points into no allocation of the device's", pointer);
   return address;
 }
 
-void CoherentWindow::run(int64_t program_address, int64_t instruction_count) {
+void CoherentWindow::check_addresses(std::span<const Instruction> program, int64_t program_address,
+                                     Queues queues) const {
+  const Config& config = device_.config();
+  const auto refuse = [&](int64_t index, std::string_view complaint) {
+    fail("{} {}: was the program made for another config than this one ({})?",
+         describe_instruction(index, program[index]), complaint, summarize(config));
+  };
+  std::set<std::optional<int64_t>> queue_parts{allocations_.part_of(program_address)};
+  std::map<int64_t, int64_t> first_users;  // of the allocations that hold tensors
+  for (int64_t index = 0; index < std::ssize(program) && program[index].opcode != Opcode::kFinish; ++index) {
+    const Transfer& transfer = program[index].transfer;
+    const auto [begin, end] = range_of(config, transfer, std::ssize(window_->bytes()));
+    if (begin == end) continue;
+    const std::optional<int64_t> part = allocations_.part_of(begin);
+    if (!part || part != allocations_.part_of(end - 1))
+      return refuse(index, "does not lie within one allocation");
+    if (transfer.memory == Memory::kUop) {
+      queue_parts.insert(part);
+    } else {
+      first_users.emplace(*part, index);
+    }
+  }
+  if (queues == Queues::kAnywhere) return;
+  for (const auto& [part, index] : first_users) {
+    if (queue_parts.contains(part)) refuse(index, "takes the instructions or the micro-ops for a tensor");
+  }
+}
+
+void CoherentWindow::run(int64_t program_address, int64_t instruction_count, Queues queues) {
   const Config& config = device_.config();
   const Encoding encoding(config);
   const int64_t window_bytes = std::ssize(window_->bytes());
   check_program_placement(program_address, instruction_count, encoding.instruction_bytes(), window_bytes);
   const int64_t program_bytes = instruction_count * encoding.instruction_bytes();
 
+  const std::vector<Instruction> program =
+      encoding.decode_program(window_->bytes().subspan(program_address, program_bytes));
+  check_addresses(program, program_address, queues);
+
   std::vector<Range> touched{{program_address, program_address + program_bytes}};
   std::vector<Range> stored;
-  for (const Instruction& instruction :
-       encoding.decode_program(window_->bytes().subspan(program_address, program_bytes))) {
+  for (const Instruction& instruction : program) {
     const Range range = range_of(config, instruction.transfer, window_bytes);
     (instruction.opcode == Opcode::kStore ? stored : touched).push_back(range);
   }

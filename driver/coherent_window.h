@@ -6,6 +6,7 @@
 
 #include "driver/device.h"
 #include "driver/range_allocator.h"
+#include "hardware/isa/isa.h"
 
 namespace vtakit {
 
@@ -21,10 +22,16 @@ class CoherentWindow {
   // Of any byte of an allocation.
   int64_t address_of(const void* pointer) const;
 
-  // Launches and waits, with a sync of just what the program loads and stores.
-  void run(int64_t program_address, int64_t instruction_count);
+  // Where a program keeps its instructions and micro-ops.
+  enum class Queues : uint8_t { kAnywhere, kApartFromTensors };
+
+  // Launches and waits, with a sync of just what the program loads and stores. A program for another config
+  // counts its addresses in other elements, so one is refused if a transfer strays from where it can belong.
+  void run(int64_t program_address, int64_t instruction_count, Queues queues = Queues::kAnywhere);
 
  private:
+  void check_addresses(std::span<const Instruction> program, int64_t program_address, Queues queues) const;
+
   Device& device_;
   std::unique_ptr<DeviceBuffer> window_;
   RangeAllocator allocations_;

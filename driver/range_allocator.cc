@@ -19,9 +19,10 @@ std::optional<int64_t> RangeAllocator::take(int64_t size_bytes) {
   return address;
 }
 
-bool RangeAllocator::is_taken(int64_t address) const {
+std::optional<int64_t> RangeAllocator::part_of(int64_t address) const {
   const auto after = ends_.upper_bound(address);
-  return after != ends_.begin() && address < std::prev(after)->second;
+  if (after == ends_.begin() || address >= std::prev(after)->second) return std::nullopt;
+  return std::prev(after)->first;
 }
 
 int64_t RangeAllocator::taken_bytes() const {

@@ -18,7 +18,8 @@ class RangeAllocator {
   // Returns whether a part started there.
   bool give_back(int64_t address) { return ends_.erase(address) > 0; }
 
-  bool is_taken(int64_t address) const;
+  // Where the part starts that has this address, if one does.
+  std::optional<int64_t> part_of(int64_t address) const;
   int64_t taken_bytes() const;
 
  private:

@@ -1,8 +1,9 @@
 /* The C interface of the original VTA driver, over any of vtakit's devices. Link with -lvta_driver.
  *
  * The first call opens the device, as these variables ask, and the process keeps it until it ends:
- *   VTAKIT_DEVICE      sim (the default), rtl, uio or xrt:FILE.xclbin
- *   VTAKIT_CONFIG      classic (the default), extended, modern, or a file such as vta_config.json
+ *   VTAKIT_DEVICE      sim (the default), rtl, uio, xrt:FILE.xclbin or litex
+ *   VTAKIT_CONFIG      what the program was built for, which must be given: classic, extended,
+ *                      modern, or a file such as vta_config.json
  *   VTAKIT_MEMORY_MIB  the room for all allocations, up to 4096: by default 256, or a board's DMA
  *                      memory if that is less
  *
@@ -28,7 +29,8 @@ VTADeviceHandle VTADeviceAlloc(void);
 void VTADeviceFree(VTADeviceHandle handle);
 
 /* Returns 0 when the program is done. Returns 1, with the accelerator reset, after a fault, a deadlock or a
- * time-out. Those are found by the hardware and by its lack of progress, so `wait_cycles` is not needed. */
+ * time-out. Those are found by the hardware and by its lack of progress, so `wait_cycles` is not needed.
+ * It refuses a program with a LOAD or a STORE that does not lie within one allocation. */
 int VTADeviceRun(VTADeviceHandle handle, vta_phy_addr_t program_address, uint32_t instruction_count,
                  uint32_t wait_cycles);
 

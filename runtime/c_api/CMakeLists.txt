@@ -14,3 +14,4 @@ endfunction()
 
 c_library(c vtakit c_api.cc vtakit::runtime vtakit::devices)
 c_library(vta_driver vta_driver vta_driver.cc vtakit::devices)
+target_sources(vtakit_vta_driver PRIVATE tvm_profiler.cc)

@@ -11,8 +11,10 @@
 
 #include "driver/coherent_window.h"
 #include "driver/devices/open.h"
+#include "hardware/isa/encoding.h"
 #include "support/environment.h"
 #include "support/error.h"
+#include "tvm_profiler.h"
 
 using namespace vtakit;
 
@@ -32,10 +34,27 @@ int64_t window_bytes(Device& device) {
   return mebibytes * kMebibyte;
 }
 
+// A program has its config built in, and with another one may run to its end and be wrong. So there is no
+// default.
+Config named_config() {
+  const std::string name = variable_or("VTAKIT_CONFIG", "");
+  require(!name.empty(),
+          "set VTAKIT_CONFIG to the config that the program was built for: its vta_config.json, or 'classic' "
+          "for the "
+          "original's default");
+  const Config config = load_config(name);
+  const Encoding encoding(config), original(classic_config());
+  require(!tvm::is_present() || (encoding.instruction_bytes() == original.instruction_bytes() &&
+                                 encoding.micro_op_bytes() == original.micro_op_bytes()),
+          "TVM's runtime cannot write the wider encoding that {} needs; set VTAKIT_CONFIG to the "
+          "vta_config.json that it was built with",
+          name);
+  return config;
+}
+
 // Allocations name no handle, so the process has one of these.
 struct Accelerator {
-  std::unique_ptr<Device> device =
-      open_device(variable_or("VTAKIT_DEVICE", "sim"), load_config(variable_or("VTAKIT_CONFIG", "classic")));
+  std::unique_ptr<Device> device = open_device(variable_or("VTAKIT_DEVICE", "sim"), named_config());
   CoherentWindow window{*device, window_bytes(*device)};
   int handles = 0;
 };
@@ -89,7 +108,9 @@ int VTADeviceRun(VTADeviceHandle handle, vta_phy_addr_t program_address, uint32_
                  uint32_t /*wait_cycles*/) {
   const bool done = guarded(__func__, [&](Accelerator& accelerator) {
     check_handle(accelerator, handle);
-    accelerator.window.run(program_address, instruction_count);
+    if (!tvm::is_present()) return accelerator.window.run(program_address, instruction_count);
+    accelerator.window.run(program_address, instruction_count, CoherentWindow::Queues::kApartFromTensors);
+    tvm::add_to_profile(accelerator.device->counters());
   });
   return done ? 0 : 1;
 }

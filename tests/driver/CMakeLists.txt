@@ -1,8 +1,13 @@
 add_executable(original_replay original_replay.c)
 target_link_libraries(original_replay PRIVATE vtakit::vta_driver)
 
+add_executable(tvm_double tvm_double.c)
+target_include_directories(tvm_double PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(tvm_double PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(tvm_double PROPERTIES ENABLE_EXPORTS ON)
+
 vtakit_test(driver vtakit::devices vtakit::random vtakit::runtime vtakit::c vtakit::vta_driver)
-add_dependencies(driver_test vtakit vtakit-run original_replay)
+add_dependencies(driver_test vtakit vtakit-run original_replay tvm_double)
 
 if(TARGET vtakit_xrt)
   # XRT loads the rest of itself from $XILINX_XRT/lib, which Debian's layout lacks.

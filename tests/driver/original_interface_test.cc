@@ -1,5 +1,7 @@
 // The original driver's C interface, and the window behind it.
 #include <algorithm>
+#include <cstdlib>
+#include <nlohmann/json.hpp>
 
 #include "driver/coherent_window.h"
 #include "driver/devices/open.h"
@@ -60,6 +62,8 @@ TEST(OriginalInterface, FailuresGiveTheirReasonOnStderr) {
               HasSubstr("VTAMemAlloc: there is no accelerator device \"abacus\""));
   EXPECT_THAT(complaint("VTAKIT_MEMORY_MIB=1"), testing::ContainsRegex("has 1 MiB.*VTAKIT_MEMORY_MIB"));
   EXPECT_THAT(complaint("VTAKIT_MEMORY_MIB=4097"), HasSubstr("from 1 to 4096"));
+  EXPECT_THAT(complaint("VTAKIT_CONFIG="),
+              HasSubstr("set VTAKIT_CONFIG to the config that the program was built for"));
   stream.expect[0].address += 1;
   EXPECT_THAT(complaint("VTAKIT_DEVICE=sim"), HasSubstr("DRAM differs"));
   stream.instruction_count -= 1;
@@ -67,6 +71,7 @@ TEST(OriginalInterface, FailuresGiveTheirReasonOnStderr) {
 }
 
 TEST(OriginalInterface, TokensLastFromRunToRunButNotIntoTheNextUser) {
+  ::setenv("VTAKIT_CONFIG", "classic", 1);
   void* const code = VTAMemAlloc(64, VTA_NOT_CACHED);
   const auto run = [&](VTADeviceHandle device, const Program& program) {
     const std::vector<std::byte> bytes = Encoding(classic_config()).encode(program);
@@ -87,6 +92,36 @@ TEST(OriginalInterface, TokensLastFromRunToRunButNotIntoTheNextUser) {
   VTADeviceFree(device);
   VTAMemFree(code);
   EXPECT_EQ(VTAMemGetPhyAddr(code), 0);
+}
+
+ProcessResult run_tvm_double(int element_bytes, const std::vector<std::string>& settings) {
+  return run_built({"tvm_double", binary_dir() / "lib/libvta_driver.so", std::to_string(element_bytes)},
+                   settings);
+}
+
+TEST(TvmDouble, GetsTheCountersOfTheRunsSinceItClearedThem) {
+  for (const std::string device : {"sim", "rtl"}) {
+    const ProcessResult result = run_tvm_double(16, {"VTAKIT_CONFIG=classic", "VTAKIT_DEVICE=" + device});
+    ASSERT_THAT(result.out, testing::StartsWith("copied\n")) << result.err;
+    // Two runs of four elements, of 16 sums or 16 bytes.
+    EXPECT_EQ(Json::parse(result.out.substr(result.out.find('{'))), Json::parse(R"({"inp_load_nbytes": 0,
+      "wgt_load_nbytes": 0, "acc_load_nbytes": 512, "uop_load_nbytes": 0, "out_store_nbytes": 128,
+      "gemm_counter": 0, "alu_counter": 0})"));
+  }
+}
+
+TEST(TvmDouble, ARuntimeThatWasBuiltForAnotherConfigIsRefused) {
+  for (const auto& [element_bytes, complaint] :
+       {std::pair{32, "takes the instructions or the micro-ops for a tensor"},
+        {8, "does not lie within one allocation"}}) {
+    const ProcessResult result = run_tvm_double(element_bytes, {"VTAKIT_CONFIG=classic"});
+    EXPECT_EQ(result.status, 1);
+    EXPECT_THAT(result.err, testing::AllOf(HasSubstr(complaint), HasSubstr("another config")));
+  }
+  const ScratchDir scratch;
+  write_file(scratch / "wide.json", R"({"LOG_ACC_BUFF_SIZE": 20})");
+  EXPECT_THAT(run_tvm_double(16, {"VTAKIT_CONFIG=" + (scratch / "wide.json").string()}).err,
+              HasSubstr("cannot write the wider encoding"));
 }
 
 TEST(CoherentWindow, KnowsWhichPointersAreItsOwn) {
