@@ -35,6 +35,8 @@ class Section {
     return at(key);
   }
 
+  std::string optional_text(const char* key) const { return has(key) ? text(key) : ""; }
+
   size_t choice(const char* key, const std::vector<std::string>& choices) const {
     const auto found = std::ranges::find(choices, to_upper(text(key)), to_upper);
     if (found == choices.end()) refuse(key, "the choices are " + join(choices, ", "));
@@ -131,20 +133,23 @@ HostProcessor to_host(const Json& json) {
 }
 
 Board to_board(const std::string& name, const std::string& source, const Json& json) {
-  const Section section(json, {"title", "family", "part", "vendor_name", "resources", "registers_address",
-                               "oscillator", "clock", "port", "host", "config"});
+  const Section section(json,
+                        {"title", "family", "part", "vendor_name", "loader_name", "fan_pin", "resources",
+                         "registers_address", "oscillator", "clock", "port", "host", "config"});
   Board board{.name = name,
               .source = source,
               .title = section.text("title"),
               .family = static_cast<BoardFamily>(
-                  section.choice("family", {"zynq-7000", "zynq-ultrascale+", "cyclone-v", "alveo"})),
+                  section.choice("family", {"zynq-7000", "zynq-ultrascale+", "cyclone-v", "alveo", "ecp5"})),
               .part = section.text("part"),
-              .vendor_name = section.has("vendor_name") ? section.text("vendor_name") : "",
+              .vendor_name = section.optional_text("vendor_name"),
+              .loader_name = section.optional_text("loader_name"),
+              .fan_pin = section.optional_text("fan_pin"),
               .capacity = section.nested("resources", to_capacity),
               .port = section.nested("port", to_port),
               .host = section.nested("host", to_host),
               .config = section.nested("config", config_from_json)};
-  if (board.family != BoardFamily::kAlveo) board.registers_address = section.address("registers_address");
+  if (family_of(board).has_processor()) board.registers_address = section.address("registers_address");
   if (section.has("oscillator")) board.oscillator = section.nested("oscillator", to_oscillator);
   board.clock = family_of(board).clock;
   if (section.has("clock"))

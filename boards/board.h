@@ -12,11 +12,11 @@
 
 namespace vtakit {
 
-enum class BoardFamily : uint8_t { kZynq7000, kZynqUltraScale, kCycloneV, kAlveo };
+enum class BoardFamily : uint8_t { kZynq7000, kZynqUltraScale, kCycloneV, kAlveo, kEcp5 };
 
 // The port through which the accelerator reaches DRAM.
 struct MemoryPort {
-  std::string name;  // the vendor's
+  std::string name;  // the vendor's; on an ECP5, LiteDRAM's for the DRAM chip
   bool is_axi3 = false;
   int width_bits = 0;
   bool coherent = false;  // with the host's caches
@@ -59,10 +59,13 @@ struct Board {
   std::string title;
   BoardFamily family = BoardFamily::kZynq7000;
   std::string part;
-  // Vivado's board part without its version, or the start of the Vitis platform's name. It may be empty.
+  // Vivado's board part without its version, the start of the Vitis platform's name, or the platform in
+  // litex-boards. It may be empty.
   std::string vendor_name;
+  std::string loader_name;  // openFPGALoader's, for an ECP5 board
+  std::string fan_pin;      // where the processor drives a fan through the FPGA; else empty
   Resources capacity;
-  std::optional<int64_t> registers_address;  // physical; a Vitis platform assigns its own
+  std::optional<int64_t> registers_address;  // physical; Vitis and LiteX assign their own
   std::optional<Oscillator> oscillator;
   BoardClock clock;
   MemoryPort port;

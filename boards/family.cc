@@ -17,8 +17,23 @@ std::vector<TemplatedFile> vivado_files(const std::string& chip) {
           {"build.tcl", {"vivado.tcl"}},
           {"processor.tcl", {chip + ".tcl"}},
           {"vta.xdc", {"vivado.xdc"}},
+          {"shell.json", {"shell.json"}},
           {"vta.dts", {chip + ".dts"}},
-          {"vta.dtsi", {"overlay.dtsi"}}};
+          {"vta.dtsi", {"overlay.dtsi"}},
+          {"load.sh", {"load.sh"}}};
+}
+
+std::vector<TemplatedFile> litex_files() {
+  std::vector<TemplatedFile> files{{"README.md", {"litex.md"}},
+                                   {"Makefile", {"litex.mk"}},
+                                   {"synthesize.ys", {"litex.ys"}},
+                                   {"requirements.txt", {"litex_requirements.txt"}},
+                                   {"soc/settings.json", {"litex_settings.json"}}};
+  for (const std::string name : {"accelerator.py", "board.py", "dram.py", "serve.py", "simulate.py",
+                                 "simulation.py", "simulator.cc", "system.py"}) {
+    files.push_back({"soc/" + name, {name}});
+  }
+  return files;
 }
 
 // Such text goes into Tcl and Makefiles unquoted.
@@ -47,13 +62,14 @@ void check_addresses(const Board& board, const Family& family) {
 const Family& family_of(const Board& board) {
   // In the order of BoardFamily. PYNQ's images keep the FPGA's first interrupt for a UIO device of their own,
   // so the Zynq scripts use others.
-  static const std::array<Family, 4> kFamilies{{
+  static const std::array<Family, 5> kFamilies{{
       {.ports = {"S_AXI_ACP", "S_AXI_HP0", "S_AXI_HP1", "S_AXI_HP2", "S_AXI_HP3"},
        .address_bits = 32,
        .first_register_address = 0x4000'0000,  // M_AXI_GP0
        .last_register_address = 0x7FFF'FFFF,
        .interrupt_controller = "intc",
-       .interrupt = 59,  // IRQ_F2P[15]
+       .interrupt = 59,            // IRQ_F2P[15]
+       .clock_output = "clkc 15",  // FCLK_CLK0
        .clock = {.max_mhz = 250, .pll_mhz = 1000},
        .bitstream = "vta.bit.bin",
        .files = vivado_files("zynq")},
@@ -63,7 +79,8 @@ const Family& family_of(const Board& board) {
        .first_register_address = 0xA000'0000,  // M_AXI_HPM0_FPD
        .last_register_address = 0xAFFF'FFFF,
        .interrupt_controller = "gic",
-       .interrupt = 104,  // pl_ps_irq1[0]
+       .interrupt = 104,                 // pl_ps_irq1[0]
+       .clock_output = "zynqmp_clk 71",  // pl_clk0
        .clock = {.max_mhz = 333, .pll_mhz = 1500},
        .bitstream = "vta.bit.bin",
        .files = vivado_files("zynqmp")},
@@ -83,7 +100,8 @@ const Family& family_of(const Board& board) {
                  {"project.tcl", {"quartus_project.tcl"}},
                  {"vta.sdc", {"quartus.sdc"}},
                  {"vta.dts", {"cyclone.dts"}},
-                 {"vta.dtsi", {"overlay.dtsi"}}}},
+                 {"vta.dtsi", {"overlay.dtsi"}},
+                 {"load.sh", {"load.sh"}}}},
       {.address_bits = 64,
        .clock = {.min_mhz = 60, .max_mhz = 500},
        .bitstream = "vta.xclbin",
@@ -91,6 +109,11 @@ const Family& family_of(const Board& board) {
                  {"Makefile", {"vitis.mk"}},
                  {"package.tcl", {"vitis.tcl"}},
                  {"link.cfg", {"vitis.cfg"}}}},
+      // DDR3 runs at twice the clock, and LiteX's boards run it no slower than this.
+      {.address_bits = 32,
+       .clock = {.min_mhz = 48, .max_mhz = 100},
+       .bitstream = "vta.bit",
+       .files = litex_files()},
   }};
   return kFamilies.at(static_cast<size_t>(board.family));
 }
@@ -98,6 +121,16 @@ const Family& family_of(const Board& board) {
 void check_connections(const Board& board) {
   require_plain("part", board.part);
   require_plain("vendor_name", board.vendor_name);
+  require_plain("fan_pin", board.fan_pin, "_");
+  require(board.fan_pin.empty() || board.family == BoardFamily::kZynqUltraScale,
+          R"(only a Zynq UltraScale+'s project drives a fan; remove "fan_pin")");
+  if (board.family == BoardFamily::kEcp5) {
+    require(
+        !board.vendor_name.empty() && !board.loader_name.empty(),
+        R"(a project needs "vendor_name" and "loader_name", the board's names in litex-boards and openFPGALoader)");
+    require_plain("loader_name", board.loader_name);
+    return require_plain("name", board.port.name, "_");
+  }
   if (board.family == BoardFamily::kAlveo) {
     require(!board.vendor_name.empty(),
             "a project needs \"vendor_name\", the start of the Vitis platform's name");

@@ -23,9 +23,13 @@ struct Family {
   int64_t last_register_address = 0;
   std::string interrupt_controller;  // its label in the vendor's device trees
   int interrupt = 0;                 // as a device tree counts the GIC's shared interrupts
+  std::string clock_output;          // in the vendor's device trees, where the processor makes the clock
   BoardClock clock;                  // unless a board's file says otherwise
   std::string bitstream;
   std::vector<TemplatedFile> files;
+
+  // Otherwise the host is another machine, and the driver polls.
+  bool has_processor() const { return !interrupt_controller.empty(); }
 };
 
 const Family& family_of(const Board& board);

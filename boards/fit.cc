@@ -44,7 +44,10 @@ void check_capacity(const Config& config, const Board& board, std::vector<std::s
     problems.push_back(fmt::format("{}: needs {}, has {}", what, with_commas(std::llround(std::ceil(needed))),
                                    with_commas(std::llround(available))));
   };
-  const Resources used = estimate_resources(config);
+  // An ECP5's multiplier is too narrow for two products, so a pair takes two.
+  Config as_mapped = config;
+  if (board.family == BoardFamily::kEcp5) as_mapped.products_per_dsp = 1;
+  const Resources used = estimate_resources(as_mapped);
   compare("LUT", used.luts, board.capacity.luts);
   compare("FF", used.flip_flops, board.capacity.flip_flops);
   compare("DSP", used.dsps, board.capacity.dsps);

@@ -9,6 +9,7 @@
 #include "cli/board_selftest.h"
 #include "cli/commands.h"
 #include "support/error.h"
+#include "support/output_folder.h"
 #include "support/table.h"
 #include "support/text.h"
 
@@ -38,13 +39,27 @@ void list_boards() {
   fmt::print("{}", table.to_string());
 }
 
+// A project's config.json that is given as --config already says what it should, and stays as the user wrote
+// it.
+void spare_inputs(std::vector<rtl::SourceFile>& files, const BoardArguments& options, const Paths& inputs) {
+  const std::filesystem::path folder = options.output;
+  if (std::error_code ignored;
+      std::filesystem::equivalent(options.config, folder / project::kConfigFile, ignored))
+    std::erase_if(files, [](const rtl::SourceFile& file) { return file.name == project::kConfigFile; });
+  Paths outputs;
+  for (const rtl::SourceFile& file : files) outputs.push_back(folder / file.name);
+  require_not_read(outputs, inputs);
+}
+
 void write_project(const BoardArguments& options) {
   const Board board = load_board(options.words[1]);
   const NamedConfig named =
       options.config.empty() ? NamedConfig{board.config} : resolve_config(options.config);
   const Config& config = named.config;
   if (!named.note.empty()) fmt::print("{}\n", named.note);
-  project::write(project::files_for(board, config), options.output, options.replace);
+  std::vector<rtl::SourceFile> files = project::files_for(board, config);
+  spare_inputs(files, options, {options.config, board.source, named.board ? named.board->source : ""});
+  project::write(files, options.output, options.replace);
   fmt::print("{}: {}, at {} MHz, for the {}.\nIts README.md says how to build and load it.\n", options.output,
              summarize(config), config.clock_mhz, board.title);
 }
@@ -90,7 +105,8 @@ Command board_command() {
            as_output({"-o,--output DIR", &options->output, "The project's folder"}),
            {"--replace", &options->replace, "Write over the project's files where they have other content"},
            {"--device D", &options->device,
-            "The board to test: uio[:OVERLAY.dtbo], xrt:FILE.xclbin or ssh://USER@HOST; by default sim"}},
+            "The board to test: uio[:OVERLAY.dtbo], xrt:FILE.xclbin, litex[:PORT] or ssh://USER@HOST; by "
+            "default sim"}},
       .run = [options] { dispatch(*options); }};
 }
 

@@ -33,7 +33,7 @@ void selftest_board(const std::string& device, const std::string& config) {
   self_test(device, candidates(config), print_step);
   const bool is_simulator = device == "sim" || device == "rtl";
   fmt::print("{} passed.{}\n", device,
-             is_simulator ? " It is a simulator: for a board, give --device uio or xrt." : "");
+             is_simulator ? " It is a simulator: for a board, give --device uio, xrt or litex." : "");
 }
 
 }  // namespace vtakit::cli

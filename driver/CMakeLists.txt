@@ -1,7 +1,4 @@
-vtakit_library(driver PUBLIC vtakit::hardware PRIVATE vtakit::behavioural vtakit::timing)
-
-file(GLOB uio_sources CONFIGURE_DEPENDS uio/*.cc)
-target_sources(vtakit_driver PRIVATE ${uio_sources})
+vtakit_library(driver PARTS litex uio PUBLIC vtakit::hardware PRIVATE vtakit::behavioural vtakit::timing)
 
 # A cross build's runner is static, and so can load no plugin.
 if(NOT CMAKE_CROSSCOMPILING)

@@ -36,6 +36,8 @@ class Platform {
   // For people: "/dev/uio0".
   virtual std::string location() const = 0;
   virtual bool is_simulated() const { return false; }
+  // Whether the accelerator's cycles pass in the host's time.
+  virtual bool has_real_clock() { return !is_simulated(); }
 
   virtual RegisterPort& registers() = 0;
 

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "driver/clock_meter.h"
 #include "driver/platform.h"
 #include "hardware/isa/encoding.h"
 #include "hardware/isa/fault.h"
@@ -65,10 +66,14 @@ class TestWindow {
     return {memory, 0, area * area_bytes_ / config_.element_bytes(memory) + first, 1, count, count};
   }
 
-  void run(const Program& program) {
+  void start(const Program& program) {
     std::ranges::copy(Encoding(config_).encode(program), window_->bytes().begin());
     device_.sync(*window_, Sync::kToDevice, 0, kAreaCount * area_bytes_);
     device_.launch(*window_, 0, std::ssize(program));
+  }
+
+  void run(const Program& program) {
+    start(program);
     device_.wait();
     device_.sync(*window_, Sync::kToHost, kOutputs * area_bytes_, area_bytes_);
   }
@@ -212,6 +217,43 @@ std::string check_gemm(TestWindow& window) {
                      weights * window.config().block_in(), with_commas(window.device().cycles().total));
 }
 
+// Over four billion steps, which outlast the measurement at any FPGA's clock.
+Program endless_program(const TestWindow& window) {
+  constexpr int64_t kIterations = (1 << 14) - 1;
+  Program program(16, {.opcode = Opcode::kGemm,
+                       .loops = {.uop_end = 1, .iter_out = kIterations, .iter_in = kIterations},
+                       .reset = true});
+  program.insert(program.begin(), {.opcode = Opcode::kLoad,
+                                   .transfer = window.transfer(Memory::kUop, TestWindow::kMicroOps, 1)});
+  program.push_back({.opcode = Opcode::kFinish});
+  return program;
+}
+
+// A fingerprint leaves out the clock, so a config that was picked by that from several cannot say what it
+// should be.
+std::string check_clock(TestWindow& window, Platform& platform, bool config_was_named) {
+  if (!platform.has_real_clock()) return "simulated, so not measured";
+  window.start(endless_program(window));
+  const auto [low_mhz, high_mhz] = measure_clock(platform.registers());
+  window.device().reset();
+
+  const double measured_mhz = (low_mhz + high_mhz) / 2;
+  if (!config_was_named) return fmt::format("{:.1f} MHz; name the config to have that checked", measured_mhz);
+  // CLOCK_MHZ is rounded, and a PLL may be a little off.
+  const int wanted_mhz = window.config().clock_mhz;
+  const double slack_mhz = 1 + 0.01 * wanted_mhz;
+  constexpr std::string_view kRemedy =
+      "name the config that the bitstream was built from, and on a Zynq load that with its own overlay";
+  require(low_mhz <= wanted_mhz + slack_mhz,
+          "it runs at {:.1f} MHz, above the config's {}, so it may miss timing: {}", measured_mhz, wanted_mhz,
+          kRemedy);
+  require(high_mhz >= wanted_mhz - slack_mhz,
+          "it runs at {0:.1f} MHz, below the config's {1}, so reported times would be too short: {2}. If "
+          "Vitis lowered the clock, set CLOCK_MHZ to {0:.0f}",
+          measured_mhz, wanted_mhz, kRemedy);
+  return fmt::format("{:.1f} MHz, and the config says {}", measured_mhz, wanted_mhz);
+}
+
 void test_data(TestWindow& window, const StepPassed& passed) {
   step("coherence", passed, [&] { return check_coherence(window); });
   step("GEMM", passed, [&] { return check_gemm(window); });
@@ -253,6 +295,7 @@ void test_board(const std::function<std::unique_ptr<Platform>()>& open, std::spa
   step("interrupt", passed,
        [&] { return platform.check_interrupt() ? "arrives" : "unused: the driver polls"; });
   test_data(*window, passed);
+  step("clock", passed, [&] { return check_clock(*window, platform, configs.size() == 1); });
 }
 
 void test_device(Device& device, const StepPassed& passed) {

@@ -1,4 +1,4 @@
 vtakit_library(project PUBLIC vtakit::boards vtakit::rtl)
 
-file(GLOB templates CONFIGURE_DEPENDS templates/*)
+file(GLOB templates CONFIGURE_DEPENDS templates/*.* templates/litex/*.*)
 vtakit_embed(vtakit_project templates.inc ${templates})

@@ -29,6 +29,14 @@ constexpr int64_t kDmaBytes = int64_t{64} << 20;
 
 std::string hex(int64_t value) { return fmt::format("{:#x}", value); }
 
+// Linux sets these as it binds any driver to their node, so on the accelerator's own they need no other
+// driver.
+std::string clock_properties(const Family& family, int64_t clock_hz) {
+  if (family.clock_output.empty()) return "// The design makes its own clock.";
+  return fmt::format("assigned-clocks = <&{}>;\n\tassigned-clock-rates = <{}>;", family.clock_output,
+                     clock_hz);
+}
+
 // What the templates' {{names}} stand for.
 Values template_values(const Board& board, const Config& config, std::span<const rtl::SourceFile> sources) {
   const Family& family = family_of(board);
@@ -43,9 +51,13 @@ Values template_values(const Board& board, const Config& config, std::span<const
   return {{"title", board.title},
           {"part", board.part},
           {"vendor_name", board.vendor_name},
+          {"loader_name", board.loader_name},
+          {"fan_pin", board.fan_pin},
           {"summary", summarize(config)},
           {"clock_mhz", fmt::format("{:g}", static_cast<double>(clock_khz) / 1000)},
           {"clock_hz", std::to_string(1000 * clock_khz)},
+          {"clock_output", family.clock_output},
+          {"clock_properties", clock_properties(family, 1000 * clock_khz)},
           {"pll_mhz", std::to_string(board.clock.pll_mhz.value_or(0))},
           {"oscillator_pin", oscillator.pin},
           {"oscillator_mhz", std::to_string(oscillator.mhz)},
@@ -58,6 +70,7 @@ Values template_values(const Board& board, const Config& config, std::span<const
           {"registers_unit", fmt::format("{:x}", registers)},
           {"registers_offset", hex(registers - family.first_register_address)},
           {"registers_bytes", hex(1 << kRegisterAddressBits)},
+          {"registers_size", std::to_string(1 << kRegisterAddressBits)},
           {"base_register", hex(static_cast<int64_t>(Register::kBaseLow))},
           {"address_cells", family.address_bits == 64 ? "0 " : ""},
           {"interrupt_controller", family.interrupt_controller},
@@ -105,7 +118,7 @@ std::vector<rtl::SourceFile> files_for(const Board& board, const Config& config)
   files.push_back({kShellPath, shell_verilog(board, config)});
   for (const auto& [name, templates] : family_of(board).files)
     files.push_back({name, expand(templates, values)});
-  files.push_back({"config.json", config_to_json(config).dump(2) + "\n"});
+  files.push_back({kConfigFile, config_to_json(config).dump(2) + "\n"});
   return files;
 }
 

@@ -10,6 +10,8 @@
 
 namespace vtakit::project {
 
+inline constexpr const char* kConfigFile = "config.json";
+
 // Names are paths within the folder. Fails unless the config fits the board.
 std::vector<rtl::SourceFile> files_for(const Board& board, const Config& config);
 

@@ -106,12 +106,12 @@ std::string wire(int bits, const std::string& name) {
 
 class ShellWriter {
  public:
-  ShellWriter(const Board& board, const Config& config) : for_vivado_(!for_quartus(board)) {
+  ShellWriter(const Board& board, const Config& config)
+      : for_vivado_(!for_quartus(board) && board.family != BoardFamily::kEcp5) {
     add_signal("input  wire ap_clk", "clock:1.0 ap_clk CLK",
                "ASSOCIATED_BUSIF s_axi_control:m_axi_gmem, ASSOCIATED_RESET ap_rst_n");
     add_signal("input  wire ap_rst_n", "reset:1.0 ap_rst_n RST", "POLARITY ACTIVE_LOW");
-    // On an Alveo the driver polls.
-    const bool has_interrupt = board.family != BoardFamily::kAlveo;
+    const bool has_interrupt = family_of(board).has_processor();
     if (has_interrupt) {
       add_signal("output wire interrupt", "interrupt:1.0 interrupt INTERRUPT", "SENSITIVITY LEVEL_HIGH");
     } else {

@@ -1,4 +1,5 @@
-// Every device by its name. A board's may also name a bitstream to load: "xrt:vta.xclbin".
+// Every device by its name. A board's may also name a bitstream to load, or a port: "xrt:vta.xclbin",
+// "litex:1234".
 #pragma once
 
 #include <string>
@@ -10,10 +11,10 @@
 
 namespace vtakit {
 
-// Those of this build, without bitstreams.
+// Those of this build.
 std::vector<std::string> device_names();
 
-// A device's name, less any bitstream.
+// A device's name, up to any colon.
 std::string device_kind(std::string_view name);
 
 // Fails unless open_device knows the name.

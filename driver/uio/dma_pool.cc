@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "driver/uio/zocl.h"
 #include "hardware/isa/microarchitecture.h"
 #include "support/error.h"
 #include "support/integers.h"
@@ -92,22 +93,25 @@ class DmaPool::Buffer : public BusBuffer {
 };
 
 bool has_dma_memory(const System& system, const Node& node) {
-  return is_present(system.path(kBufferAttributes)) || node.reserved_memory;
+  return is_present(system.path(kBufferAttributes)) || node.reserved_memory || find_zocl(system);
 }
 
 DmaPool::DmaPool(System& system, const Node& node, File& uio_file) {
   const fs::path attributes = system.path(kBufferAttributes);
-  require(
-      has_dma_memory(system, node),
-      "the board has no DMA memory: {} is missing, and the vta node has no reserved region; run 'modprobe "
-      "u-dma-buf', and if dmesg then shows a failed allocation, boot with a larger cma=",
-      attributes.string());
+  require(has_dma_memory(system, node),
+          "the board has no DMA memory: {} is missing, the vta node has no reserved region, and XRT's zocl "
+          "is not loaded; run "
+          "'modprobe zocl' or 'modprobe u-dma-buf', and if dmesg then shows a failed allocation, boot with a "
+          "larger cma=",
+          attributes.string());
 
   Region region = node.reserved_memory.value_or(Region{});
   if (is_present(attributes)) {
     region = {read_number(attributes / "phys_addr"), read_number(attributes / "size")};
     caching_ = read_number(attributes / "dma_coherent") != 0 ? Caching::kCoherent : Caching::kMaintained;
     buffer_file_.emplace(system, system.path(kBufferFile), O_RDWR);
+  } else if (const auto zocl = find_zocl(system); zocl && !node.reserved_memory) {
+    region = allocate_from_zocl(system, buffer_file_.emplace(system, *zocl, O_RDWR), node.dma_bytes);
   }
   if (caching_ == Caching::kMaintained) {
     clean_file_.emplace(system, attributes / "sync_for_device", O_WRONLY);
@@ -131,6 +135,7 @@ DmaPool::DmaPool(System& system, const Node& node, File& uio_file) {
 DmaMemory DmaPool::describe() const {
   const char* const kind = caching_ == Caching::kCoherent     ? "from u-dma-buf, coherent"
                            : caching_ == Caching::kMaintained ? "from u-dma-buf, with cache maintenance"
+                           : buffer_file_                     ? "from XRT's zocl, uncached"
                                                               : "reserved, uncached";
   return {fmt::format("{} at bus address {:#x}, {}", format_bytes(std::ssize(mapping_)), bus_address_, kind),
           std::ssize(mapping_)};

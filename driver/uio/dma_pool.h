@@ -14,7 +14,8 @@ bool has_dma_memory(const System& system, const Node& node);
 
 class DmaPool {
  public:
-  // Takes u-dma-buf's buffer, or else the node's reserved region, which it maps through `uio_file`.
+  // Takes u-dma-buf's buffer, or else the node's reserved region, which it maps through `uio_file`, or else
+  // memory from zocl.
   DmaPool(System& system, const Node& node, File& uio_file);
 
   DmaMemory describe() const;

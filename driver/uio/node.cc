@@ -48,8 +48,8 @@ uint64_t read_property(const fs::path& uio_folder, std::string_view name, uint64
             device.filename().string());
   }
   fail(
-      "no bitstream with the accelerator is loaded: {} has no device named vta; on the board, load one by "
-      "giving the device as uio:DIR/vta.dtbo",
+      "no bitstream with the accelerator is loaded: {} has no device named vta; load one with its project's "
+      "'make load', or as root by giving the device as uio:DIR/vta.dtbo",
       system.path("sys/class/uio").string());
 }
 
@@ -78,6 +78,7 @@ Node read_node(const System& system) {
           "the vta node's first reg entry must cover the {} bytes of registers; correct the overlay",
           kRegisterBytes);
 
+  constexpr uint64_t kUsualDmaBytes = 64 << 20;
   constexpr uint64_t kAny = std::numeric_limits<uint64_t>::max();
   return {.device_file = device_file_of(system, *folder),
           .registers = {registers->address, kRegisterBytes},
@@ -86,7 +87,9 @@ Node read_node(const System& system) {
               static_cast<uint32_t>(read_property(*folder, "vtakit,axi-cache", kDefaultBusAttributes, 15)),
           .axi_prot = static_cast<uint32_t>(read_property(*folder, "vtakit,axi-prot", 0, 7)),
           .dma_offset = read_property(*folder, "vtakit,dma-offset", 0, kAny),
-          .dma_reach = read_property(*folder, "vtakit,dma-reach", kAny, kAny)};
+          .dma_reach = read_property(*folder, "vtakit,dma-reach", kAny, kAny),
+          .dma_bytes = read_property(*folder, "vtakit,dma-bytes", kUsualDmaBytes,
+                                     std::numeric_limits<uint32_t>::max())};
 }
 
 }  // namespace vtakit::uio

@@ -23,6 +23,7 @@ struct Node {
   uint32_t axi_prot = 0;
   uint64_t dma_offset = 0;
   uint64_t dma_reach = 0;
+  uint64_t dma_bytes = 0;
 };
 
 // The accelerator's folder in /sys/class/uio, if it has one.

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -51,6 +52,10 @@ int System::poll(int descriptor, std::chrono::nanoseconds timeout) {
   return ::ppoll(&readable, 1, &limit, nullptr);
 }
 
+int System::ioctl(int descriptor, unsigned long request, void* argument) {
+  return ::ioctl(descriptor, request, argument);
+}
+
 int System::mkdir(const fs::path& path) { return ::mkdir(path.c_str(), 0755); }
 
 int System::rmdir(const fs::path& path) { return ::rmdir(path.c_str()); }
@@ -96,8 +101,9 @@ std::span<std::byte> File::map(int64_t offset_bytes, int64_t size_bytes) {
 void fail_on(std::string_view action, const fs::path& path) {
   const int cause = errno;
   require(cause != EACCES && cause != EPERM,
-          "no permission to {} {}; run as root, or install the udev rules in docs/drivers.md", action,
-          path.string());
+          "no permission to {} {}; load the design with its project's 'make load', run as root, or install "
+          "the udev rules in docs/drivers.md",
+          action, path.string());
   fail("cannot {} {}: {}", action, path.string(), std::strerror(cause));
 }
 

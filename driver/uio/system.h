@@ -28,6 +28,7 @@ class System {
   virtual ssize_t read(int descriptor, std::span<std::byte> bytes);
   virtual ssize_t write(int descriptor, std::span<const std::byte> bytes);
   virtual int poll(int descriptor, std::chrono::nanoseconds timeout);
+  virtual int ioctl(int descriptor, unsigned long request, void* argument);
   virtual int mkdir(const std::filesystem::path& path);
   virtual int rmdir(const std::filesystem::path& path);
 

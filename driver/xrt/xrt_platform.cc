@@ -14,8 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kPluginFile = "libvtakit_xrt.so";
-
 // The library stays loaded: its code is in every object that it returns.
 const Plugin& load_plugin() {
   for (const fs::path& path : {own_folder() / kPluginFile, installation_root() / "lib" / kPluginFile}) {

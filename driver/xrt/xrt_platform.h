@@ -3,10 +3,13 @@
 
 #include <filesystem>
 #include <memory>
+#include <string_view>
 
 #include "driver/platform.h"
 
 namespace vtakit::xrt_driver {
+
+inline constexpr std::string_view kPluginFile = "libvtakit_xrt.so";
 
 // Loads the xclbin, or else $VTAKIT_XCLBIN, on the card that $VTAKIT_XRT_CARD names, or else the first.
 std::unique_ptr<Platform> open_platform(const std::filesystem::path& xclbin);

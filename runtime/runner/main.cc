@@ -24,7 +24,8 @@ constexpr const char* kUsage =
     "[--repeat N]\n"
     "       vtakit-run --selftest MODULE.vta|CONFIG [--device D]\n"
     "       vtakit-run --serve [--selftest] [--device D]   (what vtakit starts over ssh)\n"
-    "D is sim (the default), uio or uio:OVERLAY.dtbo; a native build also has rtl, xrt:FILE.xclbin and "
+    "D is sim (the default), uio[:OVERLAY.dtbo] or litex[:PORT]; a native build also has rtl, "
+    "xrt:FILE.xclbin and "
     "cuda\n";
 
 struct Options {

@@ -21,11 +21,11 @@ std::string edited_board(const ScratchDir& dir, const std::string& from, const s
   return dir / "mine.json";
 }
 
-TEST(Boards, SevenAreBuiltIn) {
+TEST(Boards, NineAreBuiltIn) {
   std::vector<std::string> names;
   for (const Board& board : built_in_boards()) names.push_back(board.name);
-  EXPECT_THAT(names,
-              ElementsAre("alveo-u250", "de10nano", "kv260", "pynq-z1", "pynq-z2", "ultra96", "zcu104"));
+  EXPECT_THAT(names, ElementsAre("alveo-u250", "de10nano", "ecpix5", "kv260", "pynq-z1", "pynq-z2", "ultra96",
+                                 "versa-ecp5", "zcu104"));
 }
 
 TEST(Boards, EachConfigFitsItsBoardAndMakesUseOfIt) {

@@ -1,4 +1,5 @@
-// What the `uio` and `xrt` drivers both promise of a board, and what its self-test finds. On test doubles.
+// What the `uio`, `xrt` and `litex` drivers all promise of a board, and what its self-test finds. On test
+// doubles.
 #include <algorithm>
 #include <utility>
 
@@ -35,12 +36,24 @@ auto boards_except(const std::vector<std::string>& others) {
 const auto kName = [](const auto& board) { return board.param; };
 INSTANTIATE_TEST_SUITE_P(Boards, AnyBoard, boards_except({}), kName);
 INSTANTIATE_TEST_SUITE_P(Boards, SeparateBoard, boards_except({"uio_coherent"}), kName);
-INSTANTIATE_TEST_SUITE_P(Boards, SyncingBoard, boards_except({"uio_coherent", "uio_reserved"}), kName);
+INSTANTIATE_TEST_SUITE_P(Boards, SyncingBoard,
+                         boards_except({"uio_coherent", "uio_reserved", "uio_zocl", "litex"}), kName);
 
 TEST_P(AnyBoard, PassesEveryStepOfTheSelfTest) {
   EXPECT_EQ(board_->self_test_error(), "no error");
   EXPECT_THAT(board_->steps_passed, testing::ElementsAre("access", "identity", "config", "reset", "memory",
-                                                         "DMA", "interrupt", "coherence", "GEMM"));
+                                                         "DMA", "interrupt", "coherence", "GEMM", "clock"));
+}
+
+TEST_P(AnyBoard, TheSelfTestNamesAClockThatIsNotTheConfigs) {
+  board_->clock_mhz = 142.9;
+  EXPECT_THAT(board_->self_test_error(),
+              testing::ContainsRegex("at 'clock': it runs at 14[23].. MHz, above the config's 100"));
+  board_->clock_mhz = 50;
+  EXPECT_THAT(board_->self_test_error(),
+              AllOf(HasSubstr("below the config's 100"), HasSubstr("CLOCK_MHZ to 50")));
+  board_->clock_mhz = 1000.0 / 6;
+  EXPECT_EQ(board_->self_test_error({.clock_mhz = 166}), "no error");
 }
 
 TEST_P(AnyBoard, AWrongIdOrConfigIsRefusedBeforeAnyTransfer) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 
 #include "driver/uio/uio_platform.h"
 #include "support/byte_reader.h"
@@ -33,8 +34,13 @@ FakeLinux::FakeLinux(Memory memory) : System(scratch.path()), memory_(memory) {
   // Map 1 starts at the file's second page.
   write_file(path("dev/uio2"), Bytes(kHostPageBytes + kMemoryBytes, kJunk));
   write_file(path("dev/vta-dma"), Bytes(kMemoryBytes, kJunk));
-  memory_file_.emplace(plain_system_, path(memory == kReserved ? "dev/uio2" : "dev/vta-dma"), O_RDWR);
-  processor_view_ = memory_file_->map(memory == kReserved ? kHostPageBytes : 0, kMemoryBytes);
+  write_file(path("dev/dri/renderD129"), Bytes(kHostPageBytes + kMemoryBytes, kJunk));
+  const char* const memory_file = memory == kReserved ? "dev/uio2"
+                                  : memory == kZocl   ? "dev/dri/renderD129"
+                                                      : "dev/vta-dma";
+  memory_file_.emplace(plain_system_, path(memory_file), O_RDWR);
+  processor_view_ =
+      memory_file_->map(memory == kReserved || memory == kZocl ? kHostPageBytes : 0, kMemoryBytes);
   if (memory == kMaintained) dram_behind_cache_.assign(kMemoryBytes, kJunk);
   bench.dram().map(kPhysicalAddress + kDmaOffset,
                    memory == kMaintained ? dram_behind_cache_ : processor_view_);
@@ -68,11 +74,43 @@ void FakeLinux::add_nodes() {
   put_property("vtakit,dma-offset", kDmaOffset, 2);
   put_property("vtakit,dma-reach", 0x4000'0000, 2);
   if (memory_ == kReserved) return put_map("maps/map1", kPhysicalAddress, kMemoryBytes);
+  if (memory_ == kZocl) return add_zocl();
   put(kDma + "phys_addr", fmt::format("{:#010x}\n", kPhysicalAddress));
   put(kDma + "size", fmt::format("{}\n", kMemoryBytes));
   put(kDma + "dma_coherent", memory_ == kCoherent ? "1\n" : "0\n");
   put(kDma + "sync_for_cpu", "0\n");
   put(kDma + "sync_for_device", "0\n");
+}
+
+// After a display's own device, as on an UltraScale+.
+void FakeLinux::add_zocl() {
+  put_property("vtakit,dma-bytes", kMemoryBytes);
+  put("sys/class/drm/renderD128/device/of_node/compatible", std::string("arm,mali-400") + '\0');
+  for (const std::string name : {"card1", "renderD129"})
+    put("sys/class/drm/" + name + "/device/of_node/compatible", std::string("xlnx,zocl") + '\0');
+}
+
+// The numbers and layouts are those of XRT's zynq_ioctl.h: CREATE_BO, MAP_BO and INFO_BO.
+int FakeLinux::ioctl(int descriptor, unsigned long request, void* argument) {
+  constexpr uint64_t kHandle = 7;
+  EXPECT_EQ(file_names_[descriptor], "renderD129");
+  auto* const fields = static_cast<char*>(argument);
+  const auto get = [&](int field) {
+    return read_at<uint64_t>(std::as_bytes(std::span(fields + 8 * field, 8)), 0);
+  };
+  const auto set = [&](int field, uint64_t value) { std::memcpy(fields + 8 * field, &value, sizeof(value)); };
+  if (request == 0xC010'6440) {
+    EXPECT_EQ(get(1), 0) << "no flag may ask for a cache";
+    if (get(0) > kMemoryBytes) return refuse(ENOMEM);
+    set(1, kHandle);
+  } else if (request == 0xC010'6443 && get(0) == kHandle) {
+    set(1, kHostPageBytes);
+  } else if (request == 0xC018'6445 && get(0) == kHandle) {
+    set(2, kPhysicalAddress);
+  } else {
+    return refuse(EINVAL);
+  }
+  return 0;
 }
 
 void FakeLinux::unload() {

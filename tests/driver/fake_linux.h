@@ -13,8 +13,8 @@ namespace vtakit {
 class FakeLinux : public TestBoard, public uio::System {
  public:
   // With kMaintained the mapping stands for a cache that holds every line for ever, and DRAM lies behind it.
-  // With kReserved the node also has no interrupt.
-  enum Memory : uint8_t { kCoherent, kMaintained, kReserved };
+  // With kReserved the node also has no interrupt. kZocl is a stock image, which has only XRT's allocator.
+  enum Memory : uint8_t { kCoherent, kMaintained, kReserved, kZocl };
 
   static constexpr uint64_t kPhysicalAddress = 0x1E00'0000;
   static constexpr uint64_t kDmaOffset = 0x8000'0000;
@@ -48,6 +48,7 @@ class FakeLinux : public TestBoard, public uio::System {
   ssize_t read(int descriptor, std::span<std::byte> bytes) override;
   ssize_t write(int descriptor, std::span<const std::byte> bytes) override;
   int poll(int descriptor, std::chrono::nanoseconds timeout) override;
+  int ioctl(int descriptor, unsigned long request, void* argument) override;
   int mkdir(const std::filesystem::path& path) override;
   int rmdir(const std::filesystem::path& path) override;
   uint32_t load(const volatile uint32_t* word) override;
@@ -55,6 +56,7 @@ class FakeLinux : public TestBoard, public uio::System {
 
  private:
   void add_nodes();
+  void add_zocl();
   bool maintain_cache(bool for_device, uint64_t command);
 
   Memory memory_;

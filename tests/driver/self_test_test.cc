@@ -53,11 +53,13 @@ TEST(SelfTest, NamesAWrongSum) {
 TEST(SelfTest, FindsWhichOfSeveralConfigsABoardHolds) {
   const auto board = make_test_board("uio_coherent");
   const std::vector<KnownConfig> configs{{"new", extended_config()}, {"old", classic_config()}};
+  board->clock_mhz = 200;
   std::map<std::string, std::string> findings;
   test_board(
       [&] { return board->open_platform(); }, configs,
       [&](std::string_view step, const std::string& finding) { findings[std::string(step)] = finding; });
   EXPECT_THAT(findings["config"], testing::StartsWith("old (1x16x16"));
+  EXPECT_THAT(findings["clock"], HasSubstr("MHz; name the config"));
   EXPECT_EQ(findings["memory"], "1 MiB at bus address 0x9e000000, from u-dma-buf, coherent");
 }
 

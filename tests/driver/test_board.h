@@ -11,6 +11,7 @@
 #include "driver/platform.h"
 #include "simulator/rtl/bench.h"
 #include "support/files.h"
+#include "support/stopwatch.h"
 #include "tests/testing/fixtures.h"
 
 namespace vtakit {
@@ -32,6 +33,7 @@ class TestBoard {
   ScratchDir scratch;
   rtl::Bench bench;
   std::map<Register, uint32_t> forged_registers;  // read in place of the RTL's
+  double clock_mhz = 100;  // During a launch, the cycle counter follows the host's time at this rate.
   std::function<void()> on_reset;
   std::vector<std::string> steps_passed;  // by the self-test
 
@@ -48,9 +50,12 @@ class TestBoard {
  protected:
   // What memory holds before anyone has written it.
   static constexpr std::byte kJunk{0xA5};
+
+ private:
+  Stopwatch power_on_;
 };
 
-// Those that this build has, as "uio_coherent", "uio_maintained", "uio_reserved" and "xrt".
+// Those that this build has, such as "uio_coherent" and "xrt".
 std::vector<std::string> test_board_names();
 // Null for any other name.
 std::unique_ptr<TestBoard> make_test_board(const std::string& name);

@@ -165,9 +165,18 @@ TEST_F(Uio, AKernelThatWillNotLoadAnOverlayIsNamed) {
   EXPECT_THAT(linux_.self_test_error(), HasSubstr("CONFIG_OF_CONFIGFS"));
 }
 
+TEST(UioMemory, ZoclsRefusalsAreNamed) {
+  FakeLinux board(FakeLinux::kZocl);
+  board.put_property("vtakit,dma-bytes", 2 * FakeLinux::kMemoryBytes);
+  EXPECT_THAT(board.self_test_error(), AllOf(HasSubstr("CMA pool has no 2 MiB free"), HasSubstr("cma=")));
+  board.forbidden_file = "renderD129";
+  EXPECT_THAT(board.self_test_error(),
+              testing::ContainsRegex("no permission to open .*renderD129; .*make load"));
+}
+
 TEST(UioMemory, BurstsAreCacheableOnlyIfTheHostsMappingIs) {
   for (const auto& [memory, attributes] :
-       {std::pair{FakeLinux::kCoherent, 0x2F}, {FakeLinux::kReserved, 0x23}}) {
+       {std::pair{FakeLinux::kCoherent, 0x2F}, {FakeLinux::kReserved, 0x23}, {FakeLinux::kZocl, 0x23}}) {
     FakeLinux board(memory);
     const auto device = board.open();
     run(*device, *device->allocate(8192), {kFinish});

@@ -16,7 +16,8 @@ from helpers import ROOT, command
 
 import vtakit
 
-BOARDS = sorted(path.stem for path in (ROOT / "boards").glob("*.json"))
+# test_litex_project.py has the others.
+BOARDS = sorted(path.stem for path in (ROOT / "boards").glob("*.json") if '"ecp5"' not in path.read_text())
 TINY = ROOT / "tests/simulator/rtl/configs/tiny.json"
 TOOLS = "vivado bootgen v++ yosys qsys-script qsys-generate quartus_map quartus_sh quartus_cpf"
 
@@ -24,6 +25,8 @@ TOOLS = "vivado bootgen v++ yosys qsys-script qsys-generate quartus_map quartus_
 class Project:
     def __init__(self, scratch, board, *flags):
         self.scratch = scratch
+        described = ROOT / "boards" / f"{board}.json" if isinstance(board, str) else board
+        self.family = re.search(r'"family": "(.*)"', described.read_text())[1]
         self.folder = scratch / "it's a project"
         command("board", "project", board, "--output", self.folder, *flags)
         (scratch / "bin").mkdir()
@@ -52,7 +55,9 @@ class Project:
         return [tuple(words[1:]) for words in lines if words[0] == name]
 
     def processor_settings(self):
-        (words,) = [call[1].split() for call in self.calls("set_property") if call[::2] == ("-dict", "ps")]
+        words = " ".join(
+            call[1] for call in self.calls("set_property") if call[::2] == ("-dict", "ps")
+        ).split()
         return {
             name.removeprefix("CONFIG."): value for name, value in zip(words[::2], words[1::2], strict=True)
         }
@@ -82,7 +87,8 @@ class Project:
         merged = self.scratch / "merged.dtb"
         if not merged.exists():
             base = self.scratch / "base.dtb"
-            subprocess.run(["dtc", "-q", "-@", "-o", base, ROOT / "tests/python/vendor/base.dts"], check=True)
+            tree = ROOT / f"tests/python/vendor/trees/{self.family}.dts"
+            subprocess.run(["dtc", "-q", "-@", "-o", base, tree], check=True)
             subprocess.run(["fdtoverlay", "-i", base, "-o", merged, self.folder / "vta.dtbo"], check=True)
         done = subprocess.run(
             ["fdtget", "-t", kind, merged, node, name], capture_output=True, text=True, check=False
@@ -111,9 +117,9 @@ def test_make_gives_the_files_that_the_readme_loads(tmp_path, board):
     project = Project(tmp_path, board)
     assert project.make() == "", "neither dtc nor make may warn"
     products = set(
-        re.findall(r"vta\.(?:bit\.bin|rbf|dtbo|xclbin)", (project.folder / "README.md").read_text())
+        re.findall(r"vta\.(?:bit\.bin|rbf|dtbo|xclbin|hwh)", (project.folder / "README.md").read_text())
     )
-    assert len(products) == (1 if board.startswith("alveo") else 2)
+    assert len(products) == {"alveo": 1, "cyclone-v": 2}.get(project.family, 3)
     assert all((project.folder / name).exists() for name in products)
 
     described = [command("config", config).splitlines() for config in [board, project.folder / "config.json"]]
@@ -190,7 +196,10 @@ def test_a_zynq_7000_reaches_dram_through_the_acp(tmp_path):
     )
     assert project.overlay("/axi/vta", "vtakit,axi-cache") == "f"
     assert project.overlay("/axi/vta-dma", "dma-coherent") == ""
-    assert project.overlay("/axi/vta-clock", "assigned-clock-rates", "u") == "100000000"
+    assert project.overlay("/axi/vta", "assigned-clock-rates", "u") == "100000000"
+    controller = project.overlay("/axi/slcr/clkc", "phandle", "u")
+    assert project.overlay("/axi/vta", "assigned-clocks", "u") == f"{controller} 15"
+    assert project.overlay("/axi/zyxclmm_drm", "status", "s") == "okay"
 
 
 @pytest.mark.parametrize(
@@ -219,6 +228,23 @@ def test_an_ultrascale_uses_the_port_that_its_file_names(tmp_path, port, index, 
     assert project.overlay("/axi/vta-dma", "device-name", "s") == "vta-dma"
     assert project.overlay("/axi/vta-dma", "dma-coherent") is None
     assert project.overlay("/axi/vta-ports", "config-afi") == f"{2 * index:x} 0 {2 * index + 1:x} 0 e a00"
+
+
+def test_a_kria_gets_its_allocator_its_loaders_file_and_its_fan(tmp_path):
+    project = Project(tmp_path, "kv260")
+    project.make()
+    assert project.overlay("/axi/zyxclmm_drm", "compatible", "s") == "xlnx,zocl"
+    assert project.overlay("/axi/vta", "assigned-clocks", "u").endswith(" 71")
+    assert json.loads((project.folder / "shell.json").read_text())["shell_type"] == "XRT_FLAT"
+
+    assert {("ps/emio_ttc0_wave_o", "fan_wave/Din"), ("fan_wave/Dout", "fan")} <= {
+        *project.calls("connect_bd_net")
+    }
+    assert ("-dict", "CONFIG.DIN_WIDTH 3 CONFIG.DIN_FROM 2 CONFIG.DIN_TO 2", "fan_wave") in project.calls(
+        "set_property"
+    )
+    assert "PACKAGE_PIN A12 IOSTANDARD LVCMOS33" in (project.folder / "fan.xdc").read_text()
+    assert "fan.xdc" in project.calls("add_files")[-1]
 
 
 @pytest.mark.parametrize(("log_bus_width", "bridge_width"), [(6, "2"), (7, "3")])
@@ -253,7 +279,7 @@ def test_a_cyclone_v_reaches_dram_through_the_acp_window(tmp_path):
         "aruser",
     ]
 
-    assert project.overlay("/fpga-region", "firmware-name", "s") == "vta.rbf"
+    assert project.overlay("/soc/base_fpga_region", "firmware-name", "s") == "vta.rbf"
     assert project.overlay("/soc/vta", "reg") == "ff220000 1000"
     assert project.overlay("/soc/vta", "interrupts", "u") == "0 40 4"
     assert project.overlay("/soc/vta", "vtakit,dma-offset") == "0 80000000"
@@ -314,6 +340,8 @@ def test_a_design_that_misses_its_clock_gives_no_bitstream(tmp_path, board, outc
         ("de10nano", {'"0x40000000"': '"0xC0000000"'}, "32 address bits"),
         ("de10nano", {'"oscillator": {"pin": "V11", "mhz": 50},': ""}, "needs the FPGA's clock input"),
         ("alveo-u250", {"xilinx_u250_gen3x16_xdma": ""}, 'needs "vendor_name"'),
+        ("ecpix5", {"lambdaconcept_ecpix5": ""}, "names in litex-boards"),
+        ("pynq-z1", {'"resources"': '"fan_pin": "A12", "resources"'}, 'remove "fan_pin"'),
     ],
 )
 def test_what_cannot_be_built_does_not_fit_and_is_not_written(tmp_path, board, changes, complaint):
@@ -333,7 +361,9 @@ def test_a_clock_that_is_no_whole_number_is_asked_for_exactly(tmp_path, mhz):
     (tmp_path / "c.json").write_text(json.dumps({"BASE": "pynq-z1", "CLOCK_MHZ": mhz}))
     project = Project(tmp_path, "pynq-z1", "--config", tmp_path / "c.json")
     project.make(CLOCK_HZ="166666672")
-    assert project.overlay("/axi/vta-clock", "assigned-clock-rates", "u") == "166667000"
+    assert project.overlay("/axi/vta", "assigned-clock-rates", "u") == "166667000"
+    (project.folder / "vta.bit").unlink()
+    assert "set CLOCK_MHZ to 142" in project.make(succeeds=False, CLOCK_HZ="166666672", SLACK_setup="-0.001")
 
 
 def test_a_config_is_judged_against_the_board_that_it_starts_from(tmp_path):
@@ -379,6 +409,22 @@ def test_other_content_is_replaced_only_on_request_and_the_rest_is_not_touched(t
         "config.json",
         "README.md",
     }
+
+
+def test_a_file_that_a_project_is_made_from_is_never_replaced(tmp_path):
+    command("board", "project", "pynq-z1", "-o", tmp_path)
+    mine = '{"BASE": "pynq-z1", "CLOCK_MHZ": 50}  // slower\n'
+    (tmp_path / "link").symlink_to(tmp_path)
+    for name, status in [("config.json", 0), ("shell.json", 1)]:
+        (tmp_path / name).write_text(mine)
+        words = ["--config", tmp_path / "link" / name, "-o", tmp_path, "--replace"]
+        said = command("board", "project", "pynq-z1", *words, status=status)
+        assert (tmp_path / name).read_text() == mine
+        assert "at 50 MHz" in (tmp_path / "README.md").read_text()
+    assert "which it also reads" in said
+
+    board = edited_board(tmp_path, "pynq-z1").rename(tmp_path / "config.json")
+    assert "which it also reads" in command("board", "project", board, "-o", tmp_path, "--replace", status=1)
 
 
 def test_wrong_usage_shows_the_right_one(tmp_path):

@@ -148,6 +148,13 @@ def test_the_runner_is_copied_once_and_nothing_else_stays_on_the_board(board, fi
     assert kept.read_bytes() == (BUILD / "bin/vtakit-run").read_bytes()
 
 
+@pytest.mark.skipif(not (BUILD / "lib/libvtakit_xrt.so").exists(), reason="it was built without XRT")
+def test_a_server_with_a_card_gets_the_xrt_plugin_too(board, files):
+    run(files, f"{board.url}?device=sim")
+    # Only the plugin reads the file.
+    assert "cannot read absent.xclbin" in run(files, f"{board.url}?device=xrt:absent.xclbin", status=1)
+
+
 def test_the_device_has_the_config_that_is_given(board, files, tmp_path):
     (tmp_path / "slow.json").write_text('{"BASE": "modern", "DRAM_LATENCY": 500}')
     cycles = []
@@ -241,7 +248,7 @@ def test_a_self_test_that_does_not_end_shows_how_far_it_came(board, behaviour, s
 def test_a_runner_that_arrives_in_part_is_not_kept(board, files):
     board.install("cat", "head -c 1000")
     assert "cannot copy the runner into .cache/vtakit" in run(files, board.url, status=1)
-    assert not any((board.home / ".cache/vtakit").iterdir())
+    assert not any(path.is_file() for path in (board.home / ".cache/vtakit").rglob("*"))
 
 
 def test_what_keeps_a_run_from_starting_is_named(board, files, tmp_path, monkeypatch):

@@ -112,4 +112,6 @@ if {$setup_ns < 0} {
 if {$hold_ns < 0} {
   error "a hold time fails (timing.txt)"
 }
+# Vivado keeps it under vta.gen, or in older releases under vta.srcs.
+file copy -force [lindex [glob vta_vivado/vta.*/sources_1/bd/soc/hw_handoff/soc.hwh] 0] vta.hwh
 file copy $bitstream vta.bit

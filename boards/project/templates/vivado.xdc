@@ -1,2 +1,2 @@
-# The design uses no pin of the FPGA, and the processing system's own constraints define its clock.
+# The processing system's own constraints define the design's clock.
 set_property BITSTREAM.GENERAL.COMPRESS TRUE [current_design]

@@ -84,11 +84,11 @@ xrt::xclbin::mem find_bank(const xrt::xclbin& xclbin, const fs::path& path) {
 }
 
 xrt::device open_device(const std::string& card) {
-  return ask_xrt(
-      "open card " + card,
-      "check that XILINX_XRT names XRT's folder, that 'xbutil examine' lists the card, and that you have "
-      "permission to use /dev/dri/renderD*",
-      [&] { return xrt::device(card); });
+  return ask_xrt("open card " + card,
+                 "check that XILINX_XRT names XRT's folder, that 'xrt-smi examine' (or xbutil) lists the "
+                 "card, and that you have "
+                 "permission to use /dev/dri/renderD*",
+                 [&] { return xrt::device(card); });
 }
 
 // XRT lets one process at a time have a kernel's registers. Its releases disagree on what a timed wait for an
@@ -96,9 +96,10 @@ xrt::device open_device(const std::string& card) {
 class KernelPort : public RegisterPort {
  public:
   KernelPort(xrt::device& device, const xrt::xclbin& xclbin) {
-    const xrt::uuid id =
-        ask_xrt("load the xclbin", "it must be linked for this card's platform, and dmesg says more",
-                [&] { return device.load_xclbin(xclbin); });
+    const xrt::uuid id = ask_xrt("load the xclbin",
+                                 "it must be linked for this card's platform, a U250 needs 'xbmgmt program "
+                                 "--shell' first, and dmesg says more",
+                                 [&] { return device.load_xclbin(xclbin); });
     kernel_ = ask_xrt("open the accelerator", kRemedy,
                       [&] { return xrt::ip(device, id, std::string(kKernelName)); });
   }
@@ -141,7 +142,7 @@ class CardBuffer : public BusBuffer {
 
   void sync(Sync direction, int64_t offset_bytes, int64_t size_bytes) override {
     const auto way = direction == Sync::kToDevice ? XCL_BO_SYNC_BO_TO_DEVICE : XCL_BO_SYNC_BO_FROM_DEVICE;
-    ask_xrt("copy to or from the card", "dmesg says more, and 'xbutil reset' may help",
+    ask_xrt("copy to or from the card", "dmesg says more, and 'xrt-smi reset' (or xbutil) may help",
             [&] { object_.sync(way, size_bytes, offset_bytes); });
   }
 

@@ -1,0 +1,115 @@
+"""What the board and its simulation share: the accelerator, LiteDRAM's controller and the host's bridge.
+
+There is no processor. The host is a PC, and vtakit's `litex` driver knows the addresses below.
+"""
+
+import json
+import logging
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from accelerator import Accelerator, BusWidener
+from litedram import modules
+from litedram.frontend.axi import LiteDRAMAXI2Native
+from litedram.init import get_sdram_phy_py_header
+from litex.gen import LiteXModule
+from litex.soc.cores.uart import Stream2Wishbone
+from litex.soc.integration.export import get_csr_csv
+from litex.soc.integration.soc import SoCRegion
+from litex.soc.integration.soc_core import SoCMini
+from litex.soc.interconnect import axi, stream, wishbone
+from litex.soc.interconnect.csr import CSRStatus, CSRStorage
+from migen import If, log2_int
+
+SETTINGS = SimpleNamespace(**json.loads(Path(__file__).with_name("settings.json").read_text()))
+
+logging.disable(logging.INFO)  # LiteX would list each part that it adds.
+
+DRAM_ADDRESS = 0x4000_0000
+ACCELERATOR_ADDRESS = 0x8000_0000
+
+
+def dram_chip() -> Any:
+    if not hasattr(modules, SETTINGS.dram):
+        raise SystemExit(f"the board's port is named {SETTINGS.dram}, which is no chip in litedram.modules")
+    return getattr(modules, SETTINGS.dram)
+
+
+class HostRegisters(LiteXModule):
+    """At address 0, a word each. They also zero DRAM, which would take minutes over a serial line."""
+
+    def __init__(self, port: Any, is_simulated: bool) -> None:
+        self.dram_bytes = CSRStorage(32, name="dram_bytes")  # 0 until dram.py has found DRAM to work
+        self.is_simulated = CSRStatus(1, reset=is_simulated, name="is_simulated")
+        self.clear_address = CSRStorage(32, name="clear_address")  # from DRAM's start
+        self.clear_bytes = CSRStorage(32, name="clear_bytes")  # a write starts the work
+        self.clear_words_left = CSRStatus(32, name="clear_words_left")
+
+        log_word_bytes = log2_int(port.data_width // 8)
+        left = self.clear_words_left.status
+        self.comb += [
+            port.cmd.valid.eq(left != 0),
+            port.cmd.we.eq(1),
+            port.wdata.valid.eq(1),
+            port.wdata.we.eq(-1),
+        ]
+        self.sync += If(
+            self.clear_bytes.re,
+            port.cmd.addr.eq(self.clear_address.storage[log_word_bytes:]),
+            left.eq(self.clear_bytes.storage[log_word_bytes:]),
+        ).Elif(port.cmd.valid & port.cmd.ready, port.cmd.addr.eq(port.cmd.addr + 1), left.eq(left - 1))
+
+
+class System(SoCMini):
+    """`line` has a `source` of the host's bytes, and a `sink` for the answers."""
+
+    csr_map = {"host": 0}
+
+    def __init__(
+        self, platform: Any, clocks: Any, phy: Any, chip: Any, line: Any, is_simulated: bool
+    ) -> None:
+        super().__init__(platform, SETTINGS.clock_hz, with_ctrl=False)
+        self.crg, self.ddrphy, self.line = clocks, phy, line
+        # A cache here would hide the host's writes from the accelerator.
+        self.add_sdram(phy=phy, module=chip, origin=DRAM_ADDRESS, l2_cache_size=0)
+        self.host = HostRegisters(self.sdram.crossbar.get_port(mode="write"), is_simulated)
+        self.add_bridge()
+        self.add_accelerator()
+
+    def add_bridge(self) -> None:
+        # A serial line cannot wait while DRAM refreshes.
+        self.received = stream.SyncFIFO([("data", 8)], 16)
+        self.bridge = Stream2Wishbone(clk_freq=SETTINGS.clock_hz)
+        self.comb += [
+            self.line.source.connect(self.received.sink),
+            self.received.source.connect(self.bridge.sink),
+            self.bridge.source.connect(self.line.sink),
+        ]
+        self.bus.add_master("bridge", self.bridge.wishbone)
+
+    def add_accelerator(self) -> None:
+        self.vta = Accelerator(SETTINGS.bus_bits, SETTINGS.register_bytes)
+        registers = wishbone.Interface(address_width=self.vta.control.address_width)
+        self.submodules += axi.Wishbone2AXILite(registers, self.vta.control)
+        self.bus.add_slave("vta", registers, SoCRegion(ACCELERATOR_ADDRESS, SETTINGS.register_bytes))
+
+        port, memory = self.sdram.crossbar.get_port(), self.vta.memory
+        if memory.data_width > port.data_width:
+            raise SystemExit(f'this DRAM has a port of {port.data_width} bits; give that as "width_bits"')
+        if memory.data_width < port.data_width:
+            memory = axi.AXIInterface(data_width=port.data_width)
+            self.widener = BusWidener(self.vta.memory, memory)
+        self.submodules += LiteDRAMAXI2Native(memory, port)
+
+    def describe(self, folder: Path) -> None:
+        """Writes what dram.py reads. The system must be finalised."""
+        controller = self.sdram.controller.settings
+        (folder / "csr.csv").write_text(get_csr_csv(self.csr_regions, self.constants, self.mem_regions))
+        (folder / "dram_init.py").write_text(get_sdram_phy_py_header(controller.phy, controller.timing))
+        phy = {
+            "lanes": controller.phy.databits // 8,
+            "bitslips": controller.phy.bitslips,
+            "delays": controller.phy.delays,
+        }
+        (folder / "phy.json").write_text(json.dumps(phy))
