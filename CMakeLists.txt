@@ -14,6 +14,7 @@ add_subdirectory(driver)
 add_subdirectory(driver/devices)
 add_subdirectory(runtime)
 if(CMAKE_CROSSCOMPILING)
+  add_subdirectory(tests/kernel)
   include(cmake/install.cmake)
   return()  # A board gets the runtime alone.
 endif()

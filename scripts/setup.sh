@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the missing Debian packages and, to test or lint, PyPI's in .venv.   Usage: setup.sh build|package|test|lint
+# Installs the missing Debian packages and, to test or lint, PyPI's in .venv.   Usage: setup.sh GROUP
 set -euo pipefail
 cd "$(dirname "$0")/.."
 group=${1:-build}
