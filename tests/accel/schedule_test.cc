@@ -112,6 +112,16 @@ TEST(Padding, IsWrittenOnceForEachSlot) {
   EXPECT_EQ(filled, 2 * (8 * 8 - 6 * 6));
 }
 
+TEST(Padding, AroundWholePixelsComesWithTheirOneLoad) {
+  NetworkMaker make = one_convolution(extended_config(), 6, 32, 16);
+  const std::vector<LayerChoice> choices{
+      {"layer0", "",
+       Schedule{.tile_pixels = {6, 6}, .chunk_taps = {3, 3}, .chunk_blocks = 2, .padding = Padding::kFill}}};
+  ASSERT_EQ(make.run_and_check({.choices = &choices}), "");
+  const auto loads_inputs = [](const Instruction& it) { return it.transfer.memory == Memory::kInp; };
+  EXPECT_EQ(std::ranges::count_if(instructions_of(extended_config(), make.program), loads_inputs), 1);
+}
+
 TEST(Strategies, TransposedConvolutionMultipliesNoInsertedZeros) {
   NetworkMaker make(classic_config(), 3);
   make.transposed_conv(make.input({1, {8, 8}, 16}), 16, {.kernel = {4, 4}, .stride = {2, 2}});

@@ -11,6 +11,9 @@
 namespace vtakit::accel {
 namespace {
 
+// The next layer's first LOADs may have to wait for this many of a layer's STOREs.
+constexpr int64_t kLastStores = 4;
+
 class TileEncoder {
  public:
   // Without addresses the stream is good for timing only: stored weights are not packed.
@@ -19,7 +22,9 @@ class TileEncoder {
         addresses_(addresses),
         stream_(stream),
         config_(stream.config()),
-        packed_weights_(program.weights.size()) {}
+        packed_weights_(program.weights.size()),
+        stores_(std::ranges::count_if(program.ops,
+                                      [](const TileOp& op) { return std::holds_alternative<Store>(op); })) {}
 
   int64_t run() {
     stream_.begin_layer();
@@ -77,6 +82,13 @@ class TileEncoder {
     const Span columns = load.from.columns.inside(load.from.shape.size.x);
     const Span rows = columns.empty() ? Span{} : load.from.rows.inside(load.from.shape.size.y);
     const bool has_padding_already = keep_padding(inputs, {rows, columns}, load.pad_value);
+    const Border border{{rows.begin, columns.begin},
+                        {inputs.pixels.y - rows.end, inputs.pixels.x - columns.end},
+                        load.pad_value};
+    const Box data = box_of(load.from, {rows, columns}, Memory::kInp);
+    if (stream_.load_with_border(inputs.base, address_of(load.from.id, load.from.shape).origin, data, border))
+      return;
+
     const auto fill = [&](Span elements) {
       if (!has_padding_already) stream_.fill_inputs(elements, load.pad_value);
     };
@@ -212,6 +224,8 @@ class TileEncoder {
   void encode(const Store& store) {
     const Tile& sums = tile(store.sums);
     last_store_ = stream_.store(store.byte, sums.base, box_of(store.to, sums.whole(), Memory::kOut));
+    // The first one follows the last of the layer before.
+    if (++stores_done_ == 1 || stores_ - stores_done_ < kLastStores) stream_.await_earlier_stores();
   }
 
   const TileProgram& program_;
@@ -219,8 +233,10 @@ class TileEncoder {
   StreamBuilder& stream_;
   const Config& config_;
   std::vector<std::optional<int64_t>> packed_weights_;  // by chunk
-  std::vector<MicroOp> micro_ops_;                      // of the instruction at hand
-  std::vector<PaddedTile> padded_tiles_;                // that INP holds
+  int64_t stores_;
+  int64_t stores_done_ = 0;
+  std::vector<MicroOp> micro_ops_;        // of the instruction at hand
+  std::vector<PaddedTile> padded_tiles_;  // that INP holds
   int64_t last_store_ = 0;
 };
 

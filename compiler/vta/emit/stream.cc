@@ -11,6 +11,7 @@ namespace {
 
 // The limit of x_size, y_size and x_stride.
 constexpr int64_t kMaxTransferField = (1 << 16) - 1;
+constexpr int64_t kMaxPadField = 15;
 constexpr int64_t kShortPage = 256;  // in micro-ops
 
 Access buffer_access(Memory memory, Span rows, bool writes) {
@@ -89,10 +90,35 @@ void StreamBuilder::load_weights_after_zeros(int64_t sram_base, int64_t first, i
   transfer(Opcode::kLoad, {Memory::kWgt, sram_base, first, runs, run, run, 0, 0, 1}, Origin::kImage);
 }
 
-void StreamBuilder::fill_inputs(Span rows, int value) {
-  if (!rows.empty() && std::exchange(pad_value_, value) != value) {
+bool StreamBuilder::load_with_border(int64_t sram_base, Origin origin, const Box& pixels,
+                                     const Border& border) {
+  const auto [first, blocks, columns, rows] = pixels;
+  const Transfer whole{Memory::kInp,
+                       sram_base,
+                       first,
+                       rows.count,
+                       columns.count * blocks,
+                       rows.stride,
+                       border.before.y,
+                       border.after.y,
+                       border.before.x * blocks,
+                       border.after.x * blocks};
+  const bool fits = std::max({whole.y_size, whole.x_size, whole.x_stride}) <= kMaxTransferField &&
+                    std::max({whole.y_pad_before, whole.y_pad_after, whole.x_pad_before,
+                              whole.x_pad_after}) <= kMaxPadField;
+  if (!fits || !whole.is_padded() || pixels.elements() == 0 || columns.stride != blocks) return false;
+  set_pad_value(border.value);
+  transfer(Opcode::kLoad, whole, origin);
+  return true;
+}
+
+void StreamBuilder::set_pad_value(int value) {
+  if (std::exchange(pad_value_, value) != value)
     append({.opcode = Opcode::kSet, .setting = Setting::kPadValue, .values = {value}}, {});
-  }
+}
+
+void StreamBuilder::fill_inputs(Span rows, int value) {
+  if (!rows.empty()) set_pad_value(value);
   // A LOAD of no rows, with one row of padding.
   for (const Span piece : rows.pieces(kMaxTransferField)) {
     transfer(Opcode::kLoad, {Memory::kInp, piece.begin, 0, 0, piece.size(), 0, 1}, Origin::kImage);

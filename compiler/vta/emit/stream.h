@@ -31,6 +31,13 @@ class Image {
 // from the arena's start.
 enum class Origin : uint8_t { kImage, kArena };
 
+// Pixels of padding.
+struct Border {
+  Extent before;
+  Extent after;
+  int value = 0;
+};
+
 struct Stream {
   std::vector<Instruction> instructions;
   std::vector<int64_t> arena_transfers;  // indices
@@ -55,9 +62,13 @@ class StreamBuilder {
   void load_constant(Memory memory, int64_t sram_base, std::span<const std::byte> content);
   // Loads `runs` consecutive runs of the image's WGT elements, and puts an element of zeros ahead of each.
   void load_weights_after_zeros(int64_t sram_base, int64_t first, int64_t runs, int64_t run);
+  // Loads pixels into INP with a border around them, if one LOAD can do that. Returns whether it could.
+  bool load_with_border(int64_t sram_base, Origin origin, const Box& pixels, const Border& border);
   void fill_inputs(Span rows, int value);
   // Returns the index of the last instruction.
   int64_t store(Memory memory, int64_t sram_base, const Box& box);
+  // See TokenScheduler.
+  void await_earlier_stores() { tokens_.await_earlier_stores(); }
 
   // A GEMM or ALU instruction, whose micro-op range is set here. Only a GEMMX can have a mode.
   void run(Instruction instruction, const std::vector<MicroOp>& micro_ops, const ArrayMode& mode = {});
@@ -76,6 +87,7 @@ class StreamBuilder {
   int64_t append(const Instruction& instruction, std::initializer_list<Access> accesses);
   int64_t transfer(Opcode opcode, Memory memory, int64_t sram_base, Origin origin, const Box& box);
   int64_t transfer(Opcode opcode, const Transfer& piece, Origin origin);
+  void set_pad_value(int value);
   void end_micro_op_page();
   int64_t place_micro_ops(const std::vector<MicroOp>& micro_ops);
 

@@ -72,6 +72,12 @@ void TokenScheduler::ignore_further_stores(bool on) {
   last_awaited_store_ = !on ? INT64_MAX : stores.empty() ? kNone : stores.back();
 }
 
+void TokenScheduler::await_earlier_stores() {
+  const std::vector<int64_t>& stores = indices_[static_cast<int>(Unit::kStore)];
+  const auto later = std::ranges::upper_bound(stores, indices_[static_cast<int>(Unit::kCompute)].back());
+  if (later != stores.begin()) relay(Unit::kStore, *std::prev(later));
+}
+
 std::vector<Instruction> TokenScheduler::finish() && {
   PerUnit needs;
   const std::vector<int64_t>& stores = indices_[static_cast<int>(Unit::kStore)];

@@ -32,6 +32,10 @@ class TokenScheduler {
   // parts, whose ranges overlap though their bytes do not.
   void ignore_further_stores(bool on);
 
+  // Has compute wait here for the STOREs ahead of its last instruction. Load hears of STOREs only through
+  // compute, which can then pass the word on before it begins its next long instruction, and not after.
+  void await_earlier_stores();
+
   // Ends the program with a FINISH that waits for the last STORE.
   std::vector<Instruction> finish() &&;
 
