@@ -1,53 +1,69 @@
 #!/usr/bin/env python3
-"""Print what each ISA extension buys in cycles and costs in resources, as a Markdown table.
+"""Print what each ISA extension saves and costs, as a Markdown table, best first.
+
+Each row takes one extension out of `modern`. Work that then falls to the host counts too, so a saving is in
+estimated time, given in the accelerator's cycles.
 
 Usage: extension_table.py MODEL.onnx ...
 """
 
 import json
-import re
 import subprocess
 import sys
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 VTAKIT = Path(__file__).resolve().parent.parent / "build/bin/vtakit"
-EXTENDED = ["requantize", "pad_value", "depthwise", "lookup", "overwrite"]
-MODERN = [*EXTENDED, "wide_store", "interpolate", "packed_weights"]
-RESOURCES = ["LUT", "FF", "DSP"]
 
 
-def vtakit(*arguments: str | Path) -> str:
-    return subprocess.run([VTAKIT, *arguments], stdout=subprocess.PIPE, text=True, check=True).stdout
+@dataclass
+class Design:
+    cycles: list[int]  # for each model
+    luts: int
 
 
-def measure(extensions: list[str], models: list[Path], scratch: Path) -> list[str]:
-    config, report = scratch / "config.json", scratch / "report.json"
-    config.write_text(json.dumps({"EXTENSIONS": extensions}))
-    cells = []
+def report_of(scratch: Path, *arguments: str | Path) -> Any:
+    report = scratch / "report.json"
+    subprocess.run([VTAKIT, *arguments, "--report", report], stdout=subprocess.DEVNULL, check=True)
+    return json.loads(report.read_text())
+
+
+def measure(extensions: list[str], models: list[Path], scratch: Path) -> Design:
+    config = scratch / "config.json"
+    config.write_text(json.dumps({"BASE": "modern", "EXTENSIONS": extensions}))
+    cycles = []
     for model in models:
-        vtakit("compile", model, "-o", scratch / "model.vta", "--config", config, "--report", report)
-        cells.append(f"{json.loads(report.read_text())['cycles']:,}")
-    description = vtakit("config", config)
-    return cells + [re.findall(rf"^\s*{name}\s+([\d,]+)", description, re.MULTILINE)[0] for name in RESOURCES]
+        report = report_of(scratch, "compile", model, "-o", scratch / "model.vta", "--config", config)
+        cycles.append(round(report["milliseconds"]["total"] * report["config"]["CLOCK_MHZ"] * 1000))
+    return Design(cycles, round(report_of(scratch, "config", config)["resources"]["luts"]))
+
+
+def print_row(*cells: str) -> None:
+    print("|", " | ".join(cells), "|")
 
 
 def main() -> None:
     models = [Path(argument) for argument in sys.argv[1:]]
     if not models:
         sys.exit(__doc__)
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        extensions = report_of(scratch, "config", "modern")["config"]["EXTENSIONS"]
+        modern = measure(extensions, models, scratch)
+        for name in extensions:
+            without = measure([other for other in extensions if other != name], models, scratch)
+            saved = [slow - fast for slow, fast in zip(without.cycles, modern.cycles, strict=True)]
+            luts = modern.luts - without.luts
+            rows.append((sum(saved) / max(luts, 1), name, saved, luts))
+
     names = [model.resolve().parent.name if model.stem == "model" else model.stem for model in models]
-    rows = {
-        "none (`classic`)": [],
-        **{f"`{name}`": [name] for name in EXTENDED},
-        "those five (`extended`)": EXTENDED,
-        "all (`modern`)": MODERN,
-    }
-    print("|", " | ".join(["Extensions", *names, *RESOURCES]), "|")
-    print("|---|" + "---:|" * (len(names) + len(RESOURCES)))
-    with tempfile.TemporaryDirectory() as scratch:
-        for label, extensions in rows.items():
-            print("|", " | ".join([label, *measure(extensions, models, Path(scratch))]), "|", flush=True)
+    print_row("Extension", *names, "LUT", "Saved for each LUT")
+    print("|---|" + "---:|" * (len(names) + 2))
+    for worth, name, saved, luts in sorted(rows, reverse=True):
+        print_row(f"`{name}`", *(f"{cycles:,}" for cycles in saved), f"{luts:,}", f"{worth:,.0f}")
 
 
 if __name__ == "__main__":
