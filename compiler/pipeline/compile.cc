@@ -90,6 +90,7 @@ std::vector<runtime::Layer> report_layers(const std::vector<placement::Row>& row
 }  // namespace
 
 runtime::Module compile(Graph graph, CompileOptions options) {
+  if (options.host) options.placement.host = &*options.host;
   check_after("import", [&] { verify(graph); });
   simplify(graph);
   options.placement.pins = expand_pins(graph, options.placement.pins);

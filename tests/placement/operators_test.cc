@@ -103,6 +103,12 @@ const Placed kPlaced[] = {
        return resize(n, {1, 1, 4, 4},
                      {{"coordinate_transformation_mode", "asymmetric"}, {"nearest_mode", "floor"}});
      }},
+    {"UnevenResize", "resample", [](Net& n) { return resize(n, {1, 1, 2.1F, 0.6F}); }},
+    {"BilinearResize", "resample", [](Net& n) { return resize(n, {1, 1, 2, 2}, {{"mode", "linear"}}); }},
+    {"BilinearResizeByEight", "resample",
+     [](Net& n) { return resize(n, {1, 1, 8, 8}, {{"mode", "linear"}}); }},
+    {"PRelu", "elementwise", [](Net& n) { return n.add("PRelu", {image(n), n.reals({6, 1, 1}, -1, 2)}); }},
+    {"Gate", "elementwise", [](Net& n) { return n.add("Mul", {image(n), n.input({1, 6, 1, 1}, 0, 1)}); }},
     {"ResizeOfNhwc", "upsample", [](Net& n) { return resize(n, {1, 2, 2, 1}); }},
     {"Pad", "depthwise", [](Net& n) { return n.add("Pad", {image(n), n.ints({0, 0, 1, 2, 0, 0, 0, 1})}); }},
     {"Relu", "elementwise", [](Net& n) { return n.add("Relu", {image(n)}); }},
@@ -138,6 +144,17 @@ TEST(Operators, ReachEveryStrategy) {
   EXPECT_THAT(reached, testing::UnorderedElementsAreArray(accel::strategy_names()));
 }
 
+TEST(Operators, ResizeWithAlignedCornersTakesAPassForEachAxis) {
+  for (const DType type : {DType::kInt8, DType::kUint16}) {
+    Net net(1, type);
+    net.output(net.layer("Resize", {net.input({1, 3, 20, 70}), kNoValue, net.floats({1, 1, 2, 2})},
+                         {{"mode", "linear"}, {"coordinate_transformation_mode", "align_corners"}}));
+    const Outcome outcome = run(net, modern_config());
+    EXPECT_THAT(outcome.strategies(), ElementsAre("resample", "resample"));
+    EXPECT_LE(outcome.worst_steps(), steps(is_16_bit(type) ? 3 : 1));
+  }
+}
+
 TEST(Operators, WorkOnIntegersToo) {
   Net net(1, DType::kUint8);
   const ValueId x = net.quantized(net.conv(image(net), 8, 3));
@@ -171,18 +188,12 @@ const Refused kRefused[] = {
      [](Net& n) { return n.layer("Conv", {image(n), n.weights({4, 6, 1, 1}, 1)}); }},
     {"Conv1", "one or two spatial axes",
      [](Net& n) { return n.quantized(n.conv(n.input({1, 2, 3, 3, 3}), 4, 1)); }},
-    {"Mul1", "only by a constant", [](Net& n) { return n.layer("Mul", {image(n), image(n)}); }},
-    {"Add1", "broadcasts", [](Net& n) { return n.layer("Add", {image(n), n.input({1, 6, 1, 1})}); }},
+    {"Div1", "divides by more than",
+     [](Net& n) { return n.layer("Div", {image(n), n.input({1, 6, 1, 1}, 1, 2)}); }},
     {"Concat1", "along axis 2",
      [](Net& n) { return n.layer("Concat", {image(n), image(n)}, {{"axis", 2}}); }},
     {"ReduceMean1", "other axes", [](Net& n) { return n.layer("ReduceMean", {image(n), n.ints({1})}); }},
-    {"Resize1", "mode is linear",
-     [](Net& n) { return n.quantized(resize(n, {1, 1, 2, 2}, {{"mode", "linear"}})); }},
-    {"Resize1", "whole factors", [](Net& n) { return n.quantized(resize(n, {1, 1, 2.1F, 2})); }},
-    {"Resize1", "equally often",
-     [](Net& n) {
-       return n.quantized(resize(n, {1, 1, 3, 3}, {{"coordinate_transformation_mode", "asymmetric"}}));
-     }},
+    {"Resize1", "is cubic", [](Net& n) { return n.quantized(resize(n, {1, 1, 2, 2}, {{"mode", "cubic"}})); }},
 };
 
 TEST(Operators, SayWhyTheyStayOnTheCpu) {

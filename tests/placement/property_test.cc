@@ -136,7 +136,28 @@ class RandomNet {
     return net_.add("Transpose", {x_}, {{"perm", order}});
   }
 
+  // With another tensor, which is broadcast along some axes.
+  ValueId pair() {
+    Shape other = shape();
+    for (int64_t& size : other) size = dice_.one_in(3) ? 1 : size;
+    const ValueId second = other_input(other);
+    const char* op = dice_.pick({"Mul", "Mul", "Add", "Sub"});
+    return dice_.one_in(2) ? net_.add(op, {x_, second}) : net_.add(op, {second, x_});
+  }
+
+  ValueId resized() {
+    const Ints sizes{shape()[0], shape()[1], dice_.between(1, 24), dice_.between(1, 24)};
+    return net_.add(
+        "Resize", {x_, kNoValue, kNoValue, net_.ints(sizes)},
+        {{"mode", dice_.pick({"linear", "linear", "nearest"})},
+         {"coordinate_transformation_mode", dice_.pick({"half_pixel", "align_corners", "asymmetric"})}});
+  }
+
   ValueId main_operator() {
+    if (dice_.one_in(8)) return pair();
+    if (dice_.one_in(12)) return resized();
+    if (dice_.one_in(16))
+      return net_.add("MatMul", {x_, net_.add("Transpose", {x_}, {{"perm", Ints{0, 1, 3, 2}}})});
     Shape other = shape();
     const bool may_grow = element_count(other) < 2000;
     switch (dice_.below(may_grow ? 13 : 10)) {
@@ -170,7 +191,9 @@ class RandomNet {
       case 1:
         return net_.add("Clip",
                         {x_, net_.scalar(net_.uniform(-reach, 0)), net_.scalar(net_.uniform(0, reach))});
-      case 2: return net_.add("LeakyRelu", {x_}, {{"alpha", net_.uniform(-0.3, 0.9)}});
+      case 2:
+        return dice_.one_in(2) ? net_.add("LeakyRelu", {x_}, {{"alpha", net_.uniform(-0.3, 0.9)}})
+                               : net_.add("PRelu", {x_, net_.reals(per_channel, -0.3, 0.9)});
       case 3:
         return net_.add("Add", {x_, net_.reals(dice_.one_in(2) ? per_channel : Shape{}, -reach, reach)});
       case 4: return net_.add("Mul", {net_.reals(dice_.one_in(2) ? per_channel : Shape{}, -1, 1), x_});

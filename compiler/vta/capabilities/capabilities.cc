@@ -36,14 +36,14 @@ constexpr Capability kCapabilities[] = {
     {"Tile", Form::kPick, &kConstantPositions, kSelected},
     {"DepthToSpace", Form::kRearrangement, &kAlways, kSelected},
     {"SpaceToDepth", Form::kRearrangement, &kAlways, kSelected},
-    {"Resize", Form::kResize, &kRepeatedPixels, kSelected},
+    {"Resize", Form::kResize, &kResizing, kSelected},
     {"Pad", Form::kPad, &kConstantBorder, kSelected},
     {"Relu", Form::kClamp, &kBounds, kWhole},
     {"Clip", Form::kClamp, &kBounds, kWhole},
     {"Max", Form::kClamp, &kBounds, kWhole},
     {"Min", Form::kClamp, &kBounds, kWhole},
-    {"LeakyRelu", Form::kLeakyRelu, &kOneSlope},
-    {"PRelu", Form::kLeakyRelu, &kOneSlope},
+    {"LeakyRelu", Form::kLeakyRelu, &kSlopes},
+    {"PRelu", Form::kLeakyRelu, &kSlopes},
     {"HardSigmoid", Form::kHardSigmoid, &kAlways},
     // Cast is left out: it comes ahead of a model's first quantisation, where the host has the data anyway.
     {"Abs", Form::kTable, &kFunctionOfOneTensor},
@@ -118,6 +118,11 @@ std::optional<Reason> why_not(const Conditions& conditions, const Extensions& ex
   if (conditions.extension == nullptr || extensions.*conditions.extension) return std::nullopt;
   const auto* entry = std::ranges::find(kExtensionSwitches, conditions.extension, &ExtensionSwitch::enabled);
   return accel::lacks_extension(entry->name);
+}
+
+bool selects_elements(const Capability& capability, const Node& node) {
+  return capability.result == kSelected &&
+         (capability.form != Form::kResize || node.attributes.text("mode", "nearest") == "nearest");
 }
 
 bool is_element_wise(const Node& node) {

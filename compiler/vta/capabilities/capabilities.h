@@ -61,6 +61,9 @@ bool has_form(const Node& node, Form form);
 // Why the node fails its capability's conditions, if it does. Its sizes must be fixed.
 std::optional<Reason> why_not(const Capability& capability, const Constants& constants, const Node& node);
 
+// Whether the node's results are elements of its first input. A linear Resize mixes them instead.
+bool selects_elements(const Capability& capability, const Node& node);
+
 // Why a config cannot meet the conditions, if it cannot.
 std::optional<Reason> why_not(const Conditions& conditions, const Extensions& extensions);
 

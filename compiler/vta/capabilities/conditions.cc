@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "compiler/vta/capabilities/movement.h"
+#include "compiler/vta/capabilities/resizing.h"
 
 namespace vtakit::placement {
 namespace {
@@ -27,19 +28,13 @@ void check_images(const Constants& constants, const Node& node) {
   }
 }
 
-void check_sum(const Constants& constants, const Node& node) {
-  const std::optional<int> side = constant_side(constants, node);
-  for (const int operand : {0, 1}) {
-    if (operand != side) check_no_broadcast(constants, node, node.inputs[operand]);
-  }
-}
+void check_sum(const Constants& /*constants*/, const Node& node) { check_two_operands(node); }
 
 void check_factor(const Constants& constants, const Node& node) {
   const std::optional<int> side = constant_side(constants, node);
-  refuse_unless(side.has_value(),
-                "the accelerator multiplies element by element only by a constant for each channel");
-  check_no_broadcast(constants, node, node.inputs[1 - *side]);
-  refuse_unless(node.op != "Div" || side == 1, "it divides by an activation");
+  if (node.op != "Div") return;
+  refuse_unless(side == 1, "it divides by more than a constant for each channel");
+  check_no_broadcast(constants, node, node.inputs[0]);
 }
 
 void check_batch_norm(const Constants& constants, const Node& node) {
@@ -57,49 +52,10 @@ void check_pool(const Constants& constants, const Node& node) {
   refuse_unless(node.outputs.size() == 1, "it also gives the indices of its maxima");
 }
 
-// The input position that a nearest Resize by a whole factor reads, as ONNX defines it.
-int64_t nearest_source(const Attributes& attributes, int64_t position, int64_t size, int64_t factor) {
-  const auto p = static_cast<double>(position);
-  const auto scale = static_cast<double>(factor);
-  const auto last = static_cast<double>(size - 1);
-  const std::string coordinates = attributes.text("coordinate_transformation_mode", "half_pixel");
-  refuse_unless(coordinates != "tf_crop_and_resize", "it crops");
-  double source = (p + 0.5) / scale - 0.5;
-  if (coordinates == "asymmetric") source = p / scale;
-  if (coordinates == "tf_half_pixel_for_nn") source = (p + 0.5) / scale;
-  if (coordinates == "align_corners") source = p * last / std::max((last + 1) * scale - 1, 1.0);
-
-  const std::string rounding = attributes.text("nearest_mode", "round_prefer_floor");
-  double rounded = std::ceil(source - 0.5);
-  if (rounding == "round_prefer_ceil") rounded = std::floor(source + 0.5);
-  if (rounding == "floor") rounded = std::floor(source);
-  if (rounding == "ceil") rounded = std::ceil(source);
-  return static_cast<int64_t>(std::clamp(rounded, 0.0, last));
-}
-
 void check_resize(const Constants& constants, const Node& node) {
   unchanged_channel_axes(constants.graph(), node);
   check_images(constants, node);
-  const std::string mode = node.attributes.text("mode", "nearest");
-  refuse_unless(mode == "nearest", "its mode is {}, but the accelerator only repeats pixels", mode);
-
-  const Shape& from = constants.shape(node.inputs[0]);
-  const Shape& to = constants.shape(node.outputs[0]);
-  const std::vector<double> scales =
-      node.input(2) == kNoValue ? std::vector<double>{} : constants.reals(node.inputs[2]).values;
-  bool whole = node.attributes.text("keep_aspect_ratio_policy", "stretch") == "stretch" &&
-               std::ranges::all_of(scales, [](double scale) { return scale == std::floor(scale); });
-  for (size_t axis = 0; axis < from.size(); ++axis)
-    whole = whole && from[axis] > 0 && to[axis] % from[axis] == 0;
-  refuse_unless(whole, "it does not enlarge by whole factors: {} becomes {}", format_shape(from),
-                format_shape(to));
-  for (size_t axis = 0; axis < from.size(); ++axis) {
-    const int64_t factor = to[axis] / from[axis];
-    for (int64_t position = 0; position < to[axis]; ++position) {
-      refuse_unless(nearest_source(node.attributes, position, from[axis], factor) == position / factor,
-                    "its coordinate and rounding modes do not repeat each pixel equally often");
-    }
-  }
+  resized_line(constants, node, 2);
 }
 
 void check_pad(const Constants& constants, const Node& node) {
@@ -119,12 +75,12 @@ const Conditions kAlways{"None"};
 const Conditions kImages{"One or two spatial axes; any groups, strides, dilations and padding", check_images};
 const Conditions kMatrices{
     "With one constant matrix, on either side of a MatMul: any batch axes, and a bias that is the same for "
-    "each "
-    "row. With two activations or a stack of constants: any broadcasting, one scale for each side, and "
-    "hardware "
-    "batch 1; the host packs the right side."};
-const Conditions kSums{"Two tensors of one size, or a constant for each channel", check_sum};
-const Conditions kFactors{"By a constant for each channel", check_factor};
+    "each row. "
+    "With two activations or a stack of constants: any broadcasting, and one scale for each side. Without "
+    "`gather_weights` the host packs the right side, and the hardware batch must be 1."};
+const Conditions kSums{"Two quantised tensors with any broadcasting, or a constant for each channel",
+                       check_sum};
+const Conditions kFactors{"Mul: the same. Div: by a constant for each channel", check_factor};
 const Conditions kInference{"Constants for each channel", check_batch_norm};
 const Conditions kPooling{"One or two spatial axes; no indices", check_pool};
 const Conditions kOverPixels{
@@ -133,13 +89,12 @@ const Conditions kOverPixels{
 const Conditions kAnyAxis{"Along the channels, or along tokens or pixels; also with constants"};
 const Conditions kConstantPositions{"Constant positions, with any steps and in any order",
                                     [](const Constants& all, const Node& node) { picks_of(all, node, 0); }};
-const Conditions kRepeatedPixels{"`nearest`, by whole factors, in modes that repeat each pixel equally often",
-                                 check_resize};
+const Conditions kResizing{"Height and width, `nearest` or `linear`, to any size", check_resize};
 const Conditions kConstantBorder{"Height and width, with zero; for integers, with any constant", check_pad};
 const Conditions kBounds{"The same bounds for all elements",
                          [](const Constants& all, const Node& node) { bounds_of(all, node); }};
-const Conditions kOneSlope{"One slope for all elements",
-                           [](const Constants& all, const Node& node) { slope_of(all, node); }};
+const Conditions kSlopes{"One slope for all elements, or one for each channel",
+                         [](const Constants& all, const Node& node) { slopes_of(all, node); }};
 const Conditions kFunctionOfOneTensor{
     "The `lookup` or `interpolate` extension. They must be part of an element-wise function of one tensor, "
     "such as SiLU, "
@@ -216,11 +171,15 @@ Bounds bounds_of(const Constants& constants, const Node& node) {
   return bounds;
 }
 
-double slope_of(const Constants& constants, const Node& node) {
-  const double slope =
-      node.op == "PRelu" ? constants.scalar(node.inputs[1]) : node.attributes.real("alpha", 0.01);
-  refuse_unless(std::isfinite(slope), "its slope is {}", slope);
-  return slope;
+RealConstant slopes_of(const Constants& constants, const Node& node) {
+  RealConstant slopes = node.op == "PRelu" ? constants.reals(node.inputs[1])
+                                           : RealConstant{{}, {node.attributes.real("alpha", 0.01)}};
+  for (const double slope : slopes.values) refuse_unless(std::isfinite(slope), "its slope is {}", slope);
+  if (std::ranges::count(slopes.values, slopes.values.at(0)) == std::ssize(slopes.values))
+    return {{}, {slopes.values[0]}};
+  refuse_unless(std::ranges::count(slopes.shape, std::ssize(slopes.values)) == 1,
+                "its slopes vary along several axes");
+  return slopes;
 }
 
 }  // namespace vtakit::placement

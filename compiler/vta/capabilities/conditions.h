@@ -15,10 +15,10 @@ extern const Conditions kPooling;
 extern const Conditions kOverPixels;
 extern const Conditions kAnyAxis;
 extern const Conditions kConstantPositions;
-extern const Conditions kRepeatedPixels;
+extern const Conditions kResizing;
 extern const Conditions kConstantBorder;
 extern const Conditions kBounds;
-extern const Conditions kOneSlope;
+extern const Conditions kSlopes;
 extern const Conditions kFunctionOfOneTensor;
 
 // Each of these refuses a node that it cannot read so.
@@ -44,6 +44,6 @@ struct Bounds {
 Bounds bounds_of(const Constants& constants, const Node& node);
 
 // Of a LeakyRelu or PRelu.
-double slope_of(const Constants& constants, const Node& node);
+RealConstant slopes_of(const Constants& constants, const Node& node);
 
 }  // namespace vtakit::placement

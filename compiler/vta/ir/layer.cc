@@ -40,7 +40,12 @@ std::vector<ActivationId> activations_read(const Layer& layer) {
   if (const auto* product = std::get_if<MatMul>(&layer.core)) {
     ids.insert(ids.end(), {product->packed_matrix.id, product->corrections});
   }
+  if (const auto* product = std::get_if<GatheredMatMul>(&layer.core)) {
+    ids.push_back(product->matrix.id);
+    if (product->ones) ids.push_back(*product->ones);
+  }
   for (const Stage& stage : layer.stages) {
+    if (const auto* gate = std::get_if<Gate>(&stage)) ids.push_back(gate->factor.id);
     if (const auto* residual = std::get_if<Residual>(&stage)) ids.push_back(residual->addend.id);
   }
   return ids;

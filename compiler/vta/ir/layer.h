@@ -45,6 +45,16 @@ struct MatMul {
   ActivationId corrections = 0;
 };
 
+// The same product by a matrix that is an activation like any other, of width 1.
+struct GatheredMatMul {
+  Operand matrix;
+  // Whether its pixels are the matrix's columns, as attention's keys are, or else its rows. Channels past
+  // the left side's must then hold the plane origin.
+  bool transposed = false;
+  // A constant with one pixel of ones for each image, if the left side has a zero point. It sums the columns.
+  std::optional<ActivationId> ones;
+};
+
 struct Pool {
   enum class Kind : uint8_t { kMax, kAverage };
   Kind kind = Kind::kMax;
@@ -63,8 +73,22 @@ struct Upsample {
   Extent factor;
 };
 
+// Each output is the input at some position, and between two pixels their linear mix.
+struct Resample {
+  // The limit of the two denominators' product.
+  static constexpr int64_t kFinest = 1 << 14;
+
+  // Output p lies at the input position sources[p] / denominator, which is inside the input.
+  struct Line {
+    std::vector<int64_t> sources;
+    int64_t denominator = 1;
+  };
+  Line rows;
+  Line columns;
+};
+
 // What a layer computes from its inputs: a real number for each element of its output.
-using Core = std::variant<Conv, MatMul, Pool, Concat, Upsample>;
+using Core = std::variant<Conv, MatMul, Pool, Concat, Upsample, GatheredMatMul, Resample>;
 
 struct Layer {
   std::string name;  // unique: schedules and pins refer to it

@@ -28,6 +28,16 @@ std::string core_text(const MatMul& product) {
   return fmt::format("matmul by {}, corrections %{}", to_string(product.packed_matrix), product.corrections);
 }
 
+std::string core_text(const GatheredMatMul& product) {
+  return fmt::format("matmul by {}{}", to_string(product.matrix), product.transposed ? ", transposed" : "");
+}
+
+std::string core_text(const Resample& resample) {
+  const Extent steps{resample.rows.denominator, resample.columns.denominator};
+  return steps == Extent{} ? "resample"
+                           : fmt::format("resample linearly, in {} parts of a pixel", pair_text(steps));
+}
+
 std::string core_text(const Pool& pool) {
   return fmt::format("{}_pool {}{}", pool.kind == Pool::Kind::kMax ? "max" : "average",
                      window_text(pool.window), pool.count_padding ? ", counting padding" : "");

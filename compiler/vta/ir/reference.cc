@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "support/error.h"
 #include "support/integers.h"
@@ -183,6 +184,51 @@ PixelFunction define(const MatMul& product, const Context& context) {
         sum += int64_t{centred(left[row], input.quantization())} * centred(right, matrix.quantization());
       }
       result[column] = static_cast<double>(sum) * input.quantization().scale * matrix.quantization().scale;
+    }
+  };
+}
+
+PixelFunction define(const GatheredMatMul& product, const Context& context) {
+  const Pixels input = context.input();
+  const Pixels matrix = context.image(product.matrix);
+  const int64_t length = input.shape().channels;
+  const int64_t columns = context.output().channels;
+  std::vector<int32_t> by_column;  // [image][column][row], less the zero point
+  for (int64_t image = 0; image < input.shape().images; ++image) {
+    for (int64_t index = 0; index < columns * length; ++index) {
+      const auto [column, row] = std::div(index, length);
+      const int stored =
+          product.transposed ? matrix.pixel({image, column})[row] : matrix.pixel({image, row})[column];
+      by_column.push_back(centred(stored, matrix.quantization()));
+    }
+  }
+  const double scale = input.quantization().scale * matrix.quantization().scale;
+  return [=, by_column = std::move(by_column), left = std::vector<int64_t>(length)](
+             Position at, std::span<double> result) mutable {
+    for (int64_t row = 0; row < length; ++row)
+      left[row] = centred(input.pixel(at)[row], input.quantization());
+    for (int64_t column = 0; column < columns; ++column) {
+      const int32_t* right = &by_column[(at.image * columns + column) * length];
+      result[column] =
+          scale * static_cast<double>(std::inner_product(left.begin(), left.end(), right, int64_t{0}));
+    }
+  };
+}
+
+PixelFunction define(const Resample& resample, const Context& context) {
+  return [&resample, input = context.input()](Position at, std::span<double> result) {
+    const auto position = [](const Resample::Line& line, int64_t output) {
+      return static_cast<double>(line.sources[output]) / static_cast<double>(line.denominator);
+    };
+    const double y = position(resample.rows, at.y);
+    const double x = position(resample.columns, at.x);
+    std::ranges::fill(result, 0);
+    for (const int64_t row : {static_cast<int64_t>(y), static_cast<int64_t>(y) + 1}) {
+      for (const int64_t column : {static_cast<int64_t>(x), static_cast<int64_t>(x) + 1}) {
+        const double weight = (1 - std::abs(y - row)) * (1 - std::abs(x - column));
+        for (int64_t c = 0; weight > 0 && c < std::ssize(result); ++c)
+          result[c] += weight * input.real({at.image, row, column}, c);
+      }
     }
   };
 }

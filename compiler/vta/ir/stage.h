@@ -51,6 +51,22 @@ struct LeakyRelu {
   std::string text() const { return fmt::format("leaky_relu {:.4g}", slope); }
 };
 
+// A LeakyRelu with a slope for each channel.
+struct PRelu {
+  std::vector<double> channels;
+
+  double apply(double x, const Element& at) const { return x < 0 ? x * channels[at.channel] : x; }
+  static std::string text() { return "prelu"; }
+};
+
+// Multiplies by a tensor of the output's shape. Like a residual, it may be a part that repeats its elements.
+struct Gate {
+  Operand factor;
+
+  double apply(double x, const Element& at) const { return x * at.read(factor); }
+  std::string text() const { return "gate " + to_string(factor); }
+};
+
 // Adds a tensor of the output's shape. A negative scale subtracts it.
 struct Residual {
   Operand addend;
@@ -95,6 +111,6 @@ struct Lookup {
   std::string text() const { return fmt::format("lookup {} -> {}", to_string(index_type), to_string(type)); }
 };
 
-using Stage = std::variant<Scale, Clamp, LeakyRelu, Residual, Quantize, Dequantize, Lookup>;
+using Stage = std::variant<Scale, Clamp, LeakyRelu, Residual, Quantize, Dequantize, Lookup, PRelu, Gate>;
 
 }  // namespace vtakit::accel

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "support/error.h"
+#include "support/integers.h"
 
 namespace vtakit::accel {
 namespace {
@@ -63,6 +64,30 @@ class LayerVerifier {
     require(same_pixels(input(), output_), "its output has other rows than its input");
   }
 
+  void check_core(const GatheredMatMul& product) const {
+    require(same_pixels(input(), output_), "its output has other rows than its input");
+    const Activation& matrix = activations_[product.matrix.id];
+    Extent wanted{input().channels, output_.channels};
+    if (product.transposed) std::swap(wanted.y, wanted.x);
+    require(
+        matrix.images == output_.images && matrix.size == Extent{wanted.y, 1} && matrix.channels >= wanted.x,
+        "its matrix %{} is not {} x {} for each image", product.matrix.id, wanted.y, wanted.x);
+  }
+
+  void check_core(const Resample& resample) const {
+    require_channels(input().channels, "input channels");
+    const auto check_line = [](const Resample::Line& line, int64_t inputs, int64_t outputs) {
+      require(line.denominator > 0 && line.denominator <= Resample::kFinest &&
+                  std::ssize(line.sources) == outputs,
+              "it has {} positions in steps of 1/{} for {} outputs", line.sources.size(), line.denominator,
+              outputs);
+      const auto [least, most] = std::ranges::minmax(line.sources);
+      require(least >= 0 && ceil_div(most, line.denominator) < inputs, "it reads outside its input");
+    };
+    check_line(resample.rows, input().size.y, output_.size.y);
+    check_line(resample.columns, input().size.x, output_.size.x);
+  }
+
   void check_core(const Pool& pool) const {
     verify_window(pool.window);
     require_channels(input().channels, "input channels");
@@ -96,11 +121,20 @@ class LayerVerifier {
     if constexpr (requires { stage.channels; }) require_channels(std::ssize(stage.channels), "constants");
   }
 
+  void require_like_output(const Operand& operand, std::string_view role) const {
+    const Activation& it = activations_[operand.id];
+    require(same_pixels(it, output_) && it.channels == output_.channels,
+            "its {} %{} has another shape than its output", role, operand.id);
+  }
+
   void check_stage(const Residual& residual) const {
     require_real();
-    const Activation& addend = activations_[residual.addend.id];
-    require(same_pixels(addend, output_) && addend.channels == output_.channels,
-            "its residual %{} has another shape than its output", residual.addend.id);
+    require_like_output(residual.addend, "residual");
+  }
+
+  void check_stage(const Gate& gate) const {
+    require_real();
+    require_like_output(gate.factor, "gate");
   }
 
   void check_stage(const Quantize& quantize) {

@@ -7,6 +7,7 @@
 #include "compiler/vta/lower/fine_sums.h"
 #include "compiler/vta/lower/functions.h"
 #include "compiler/vta/lower/fused_passes.h"
+#include "compiler/vta/lower/gates.h"
 #include "compiler/vta/lower/places.h"
 
 namespace vtakit::accel {
@@ -89,6 +90,8 @@ void carry_out(const Lookup& lookup, PassWriter& writer) {
   writer.emit_merging(look_up(writer.extensions, lookup, writer.lanes));
   writer.hold({lookup.type.min(), lookup.type.max() + 1});
 }
+
+void carry_out(const Gating& gating, PassWriter& writer) { multiply_by_gate(gating, writer); }
 
 // The low plane is the low byte of the result plus or minus 128. One of the two fits a REQUANT's immediate.
 void offset_for_low_plane(PassWriter& writer) {

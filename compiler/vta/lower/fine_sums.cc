@@ -47,13 +47,33 @@ double apply_slopes(const Rounding& rounding, double reach, double unit, double 
   return error;
 }
 
+// The same, with each lane's slope folded into its scale.
+double apply_channel_slopes(const Rounding& rounding, double reach, double unit, double tolerance,
+                            PassWriter& writer) {
+  Rounding sloped = rounding;
+  std::vector<int32_t> signs;
+  for (size_t lane = 0; lane < writer.lanes; ++lane) {
+    const double slope = rounding.channel_slopes[lane % rounding.channel_slopes.size()];
+    signs.push_back(int{slope > 0} - int{slope < 0});
+    if (slope != 0) sloped.lanes[lane] = sloped.lanes[lane].then({std::abs(slope)});
+  }
+  writer.copy_to_scratch();
+  double error = writer.emit(writer.rescale(rounding, {0, reach}, {unit}, tolerance));
+  error += writer.emit(writer.rescale(sloped, {-reach, 0}, {unit}, tolerance), kScratch);
+  if (std::ranges::min(signs) < 1)
+    writer.emit(Pass{.operation = AluOp::kMul, .tile = kScratch, .operands = {std::move(signs)}});
+  writer.add_scratch();
+  return error;
+}
+
 // Does all that comes before the residual, and leaves whole numbers of `unit` within `inner`. The tolerance
 // and the error that it returns count the rounding's steps.
 double to_fine_unit(const Rounding& rounding, Range inner, double unit, double tolerance,
                     PassWriter& writer) {
   const int branches = branch_count(rounding);
   const double each = tolerance * rounding.step / unit / branches - 0.5;
-  const double error = branches == 2 ? apply_slopes(rounding, inner.max, unit, each, writer)
+  const auto bend = rounding.channel_slopes.empty() ? apply_slopes : apply_channel_slopes;
+  const double error = branches == 2 ? bend(rounding, inner.max, unit, each, writer)
                                      : writer.emit(writer.rescale(rounding, inner, {unit}, each));
   writer.hold(to_whole_numbers(inner, unit));
   return (error + 0.5 * branches) * unit / rounding.step;

@@ -15,16 +15,19 @@ enum WorkTile : uint8_t { kSums, kScratch, kSecondScratch };
 // A lane is an entry of Stencil::affine.
 struct Pass {
   enum class Kind : uint8_t {
-    kAlu,          // tile = operation(tile, operands)
-    kCopy,         // tile = source
-    kCombine,      // tile = operation(tile, source)
-    kAddProducts,  // tile += the stencil's products of one place
-    kAddResidual,  // tile += one plane of the residual, times its weight
+    kAlu,            // tile = operation(tile, operands)
+    kCopy,           // tile = source
+    kCombine,        // tile = operation(tile, source)
+    kAddProducts,    // tile += the stencil's products of one place
+    kAddResidual,    // tile += one plane of the residual, times its weight
+    kAddColumnSums,  // tile += the column sums of one plane of the run-time weights
   };
   Kind kind = Kind::kAlu;
   AluOp operation = AluOp::kAdd;
   WorkTile tile = kSums;
   WorkTile source = kSums;
+  // Only the first pixel of the scratch tile counts. As a source, it serves every pixel.
+  bool one_pixel = false;
 
   // The second operand of each lane. REQUANT has two: the bias and the scale word. LOOKUP has none.
   std::vector<std::vector<int32_t>> operands;

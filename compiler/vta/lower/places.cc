@@ -1,5 +1,6 @@
 #include "compiler/vta/lower/places.h"
 
+#include "compiler/vta/lower/column_sums.h"
 #include "support/integers.h"
 
 namespace vtakit::accel {
@@ -10,7 +11,9 @@ int bits_to_drop(int64_t reach) {
   return bits;
 }
 
-Gathering gather_places(const Stencil& stencil) {
+namespace {
+
+Gathering gather_products(const Stencil& stencil) {
   const int top = stencil.top_place();
   const int dropped = stencil.dropped_bits;
   const int lowest_whole = static_cast<int>(ceil_div(dropped, kPlaneBits));
@@ -48,7 +51,15 @@ Gathering gather_places(const Stencil& stencil) {
     shift_right(kScratch, std::min(kPlaneBits, dropped - place * kPlaneBits));
   }
   passes.push_back(combine_pass(AluOp::kAdd, kSums, kScratch));
-  gathering.error = stencil.runtime_corrections ? 2 : 1;
+  gathering.error = stencil.runtime_corrections || stencil.column_sums ? 2 : 1;
+  return gathering;
+}
+
+}  // namespace
+
+Gathering gather_places(const Stencil& stencil) {
+  Gathering gathering = gather_products(stencil);
+  std::ranges::move(correct_by_column_sums(stencil), std::back_inserter(gathering.passes));
   return gathering;
 }
 

@@ -22,7 +22,8 @@ int64_t taps_that_land(const Window& window, Extent from, Extent to, int64_t Ext
 int64_t count_products(const std::vector<Activation>& activations, const Layer& layer) {
   const Activation& input = activations.at(layer.inputs.at(0).id);
   const Activation& output = activations.at(layer.output);
-  if (std::holds_alternative<MatMul>(layer.core)) return output.pixels() * output.channels * input.channels;
+  if (std::holds_alternative<MatMul>(layer.core) || std::holds_alternative<GatheredMatMul>(layer.core))
+    return output.pixels() * output.channels * input.channels;
   const auto* conv = std::get_if<Conv>(&layer.core);
   if (conv == nullptr) return 0;
 

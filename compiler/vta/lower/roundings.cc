@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "compiler/vta/ir/refusal.h"
+#include "compiler/vta/lower/places.h"
 
 namespace vtakit::accel {
 namespace {
@@ -14,7 +15,10 @@ constexpr double kMaxOffset = 1 << 14;
 class Gatherer {
  public:
   Gatherer(const std::vector<Activation>& activations, const Stencil& stencil)
-      : activations_(activations), lanes_(stencil.affine.size()), open_{stencil.affine} {}
+      : activations_(activations),
+        lanes_(stencil.affine.size()),
+        integers_(stencil.sum_range),
+        open_{stencil.affine} {}
 
   std::vector<IntegerStep> run(const std::vector<Stage>& stages) && {
     for (const Stage& stage : stages) std::visit([this](const auto& it) { add(it); }, stage);
@@ -56,6 +60,38 @@ class Gatherer {
     open_.slope *= leaky.slope;
   }
 
+  void add(const PRelu& prelu) {
+    require_room(open_.is_linear() && open_.clamp.is_unbounded(), "a slope for each channel");
+    open_.slope = -1;
+    open_.channel_slopes = prelu.channels;
+  }
+
+  // The ALU multiplies integers, so the value must be on a grid.
+  void add(const Gate& gate) {
+    refuse_unless(!std::exchange(has_residual_, true), "a layer takes only one other tensor");
+    const Affine line = open_.lanes[0];
+    const double offset = line.bias / line.scale;
+    zero_point_ = 0;
+    close_roundings();
+    const Range values = Affine{1, offset}(to_range(integers_));
+    const double reach = std::max(-values.min, values.max);
+    require_room(open_.is_linear() && open_.clamp.is_unbounded() && open_.function == nullptr &&
+                     is_uniform(open_.lanes) && is_whole(offset) &&
+                     reach <= static_cast<double>(2 * kInt16.count()),
+                 "a product with another tensor");
+
+    const Activation& factor = activations_.at(gate.factor.id);
+    const bool is_one_pixel = factor.part && factor.part->row == Offset{} && factor.part->column == Offset{};
+    const Range factors = representable({1, gate.factor.quantization.zero_point}, factor.type);
+    const auto products = static_cast<int64_t>(reach * std::max(-factors.min, factors.max));
+    const int dropped = bits_to_drop(products);
+    const int64_t kept = (products >> dropped) + 1;
+    steps_.emplace_back(
+        Gating{gate.factor, factor.type, is_one_pixel, static_cast<int>(std::lround(offset)), dropped, kept});
+    integers_ = {-kept, kept + 1};
+    open_ = {std::vector(lanes_, Affine{line.scale * gate.factor.quantization.scale * (1 << dropped)})};
+  }
+
   void add(const Residual& residual) {
     refuse_unless(!std::exchange(has_residual_, true), "a layer adds only one other tensor");
     require_room(open_.range.is_unbounded(), "a sum");
@@ -86,6 +122,7 @@ class Gatherer {
       open_.function = &lookup;
     } else {
       steps_.emplace_back(lookup);
+      integers_ = {lookup.type.min(), lookup.type.max() + 1};
     }
   }
 
@@ -124,6 +161,7 @@ class Gatherer {
         const Range useful = Affine{1 / line.scale, -line.bias / line.scale}(next.useful_range());
         rounding.limit_to(to_whole_numbers({useful.min - 1, useful.max + 1}, 1));
       }
+      integers_ = rounding.integers();
       steps_.emplace_back(std::move(rounding));
     }
     roundings_.clear();
@@ -131,6 +169,7 @@ class Gatherer {
 
   const std::vector<Activation>& activations_;
   size_t lanes_;
+  Span integers_;  // what the sums hold after `steps_`
   std::vector<IntegerStep> steps_;
   std::vector<Rounding> roundings_;  // since the last Lookup
   Rounding open_;                    // the stages since the last Quantize or Lookup

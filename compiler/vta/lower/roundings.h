@@ -19,6 +19,7 @@ struct Rounding {
   std::vector<Affine> lanes;
   Range clamp;
   double slope = 1;
+  std::vector<double> channel_slopes;  // in place of `slope`, which is then -1
   std::optional<Operand> residual;
   IntType residual_type = kInt8;
   Range range;  // a second clamp
@@ -42,8 +43,18 @@ struct Rounding {
   void limit_to(Span integers) { range = range.clamped(Affine{step, -step * offset}(to_range(integers))); }
 };
 
+// Integers plus `offset`, times another tensor's integers less their zero point.
+struct Gating {
+  Operand gate;
+  IntType type = kInt8;
+  bool is_one_pixel = false;
+  int offset = 0;
+  int dropped_bits = 0;  // of the product, whose rest is within `reach` of zero
+  int64_t reach = 0;
+};
+
 // A Lookup among these has an 8-bit index.
-using IntegerStep = std::variant<Rounding, Lookup>;
+using IntegerStep = std::variant<Rounding, Lookup, Gating>;
 
 // Refuses stages that do not fit that form. The result may refer to their tables.
 std::vector<IntegerStep> gather_roundings(const std::vector<Activation>& activations, const Stencil& stencil,

@@ -8,6 +8,7 @@
 
 #include "compiler/vta/ir/layer.h"
 #include "compiler/vta/ir/planes.h"
+#include "hardware/config/config.h"
 
 namespace vtakit::accel {
 
@@ -97,10 +98,12 @@ struct Term {
   int64_t group_outputs = 1;
   int64_t group_inputs = 1;
 
-  // The weights: [output][kernel y][kernel x][group input], or packed by the host at run time, or else all
+  // The weights: [output][kernel y][kernel x][group input], or known at run time, or else all
   // equal to `uniform_weight`.
   std::shared_ptr<const int8_t> weights;
   std::optional<ActivationId> runtime_weights;
+  Memory runtime_memory = Memory::kWgt;  // or the one that gathers them from an activation
+  std::optional<int> sample;             // of the batch, if they are only this one's
   int8_t uniform_weight = 1;
   int weight_plane = kLowPlane;  // where the weights are one plane of 16-bit ones
 
@@ -116,6 +119,14 @@ struct Term {
   Span inputs_of(Span output_channels) const;
 };
 
+// What corrects a product of two activations for its left zero point. Zero points count from the plane
+// origin.
+struct ColumnSums {
+  ActivationId ones = 0;
+  int left_zero_point = 0;
+  int right_zero_point = 0;
+};
+
 struct Stencil {
   Activation output;
   Extent kernel;
@@ -127,6 +138,7 @@ struct Stencil {
   bool maximum = false;                             // of the taps, in place of their sum
   bool maximum_in_array = false;                    // and not on the ALU, tap by tap
   std::optional<ActivationId> runtime_corrections;  // int32 [image][channel], added to the sums
+  std::optional<ColumnSums> column_sums;            // in their place
 
   int dropped_bits = 0;  // the low ones of sums that 32 bits could not hold
   Span sum_range;

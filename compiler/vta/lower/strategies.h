@@ -3,6 +3,7 @@
 
 #include <string_view>
 
+#include "compiler/vta/ir/refusal.h"
 #include "compiler/vta/lower/epilogue.h"
 
 namespace vtakit::accel {
@@ -20,6 +21,12 @@ struct LayerPlan {
 
 // In order of preference.
 std::vector<std::string> strategy_names();
+
+// Why a config cannot run a GatheredMatMul, if it cannot.
+std::optional<Reason> why_no_gathering(const Config& config, bool transposed);
+
+// Into how many parts the `resample` strategy cuts an axis. Each pair of parts takes instructions of its own.
+int64_t count_phases(const Resample::Line& line);
 
 // Takes the strategy named `pinned`, or else the first that applies. Refuses if there is none.
 LayerPlan plan_layer(const Config& config, const std::vector<Activation>& activations, const Layer& layer,

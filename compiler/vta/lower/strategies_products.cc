@@ -1,7 +1,9 @@
 // The strategies for convolutions and matrix products.
 #include <cmath>
 
+#include "compiler/vta/lower/packing.h"
 #include "compiler/vta/lower/stencil_parts.h"
+#include "compiler/vta/lower/strategies.h"
 
 namespace vtakit::accel {
 namespace {
@@ -139,7 +141,8 @@ std::optional<Reason> why_not_transposed(const LayerContext& context) {
 }
 
 std::optional<Reason> why_not_matmul(const LayerContext& context) {
-  return reason_unless(context.core<MatMul>() != nullptr, "it is not a product of two activations");
+  return reason_unless(context.core<MatMul>() != nullptr || context.core<GatheredMatMul>() != nullptr,
+                       "it is not a product of two activations");
 }
 
 // The weights are whole blocks, with zeros between the groups.
@@ -157,34 +160,77 @@ Stencil lower_transposed(const LayerContext& context) {
   return with_depthwise_mode(context.config, with_filters(context, transposed_stencil(context, window)));
 }
 
-// sum((a - za) * (b - zb)) = sum(a * b) - zb * sum(a) - za * sum(b - zb), and the host gives the last part.
-// Each value counts from its plane origin.
-Stencil lower_matmul(const LayerContext& context) {
-  refuse_unless(context.config.batch() == 1,
-                "its right side is packed for each sample, but the {} batch rows share their weights",
-                context.config.batch());
-  const MatMul& matmul = *context.core<MatMul>();
-  const Operand& right = matmul.packed_matrix;
+// sum((a - za) * (b - zb)) = sum(a * b) - zb * sum(a) - za * sum(b - zb). This has the first two parts. Each
+// value counts from its plane origin.
+Stencil product_stencil(const LayerContext& context, const Operand& right, Memory memory) {
   Stencil stencil = sliding_stencil(context, {});
   Term term = grouped_term(context, 1);
   term.zero_point = plane_origin(term.input_type);
   const IntType right_type = context.activations.at(right.id).type;
   for (; term.weight_plane < plane_count(right_type); ++term.weight_plane) {
-    stencil.terms.emplace_back(term).runtime_weights = right.id;
+    for (int sample = 0; sample < context.config.batch(); ++sample) {
+      Term& products = stencil.terms.emplace_back(term);
+      products.runtime_weights = right.id;
+      products.runtime_memory = memory;
+      if (context.config.batch() > 1) products.sample = sample;
+    }
     for (int rest = -byte_in_plane(right.quantization.zero_point, right_type, term.weight_plane);
          rest != 0;) {
       stencil.terms.emplace_back(term).uniform_weight = take_int8(rest);
     }
   }
-  if (context.input_quantization().zero_point != term.zero_point)
-    stencil.runtime_corrections = matmul.corrections;
   stencil.affine.assign(stencil.output.channels,
                         {context.input_quantization().scale * right.quantization.scale});
   bound_sums(stencil, reach_of_products(term.input_type, right_type, term.input_channels));
   return with_depthwise_mode(context.config, std::move(stencil));
 }
 
+Stencil lower_packed_matmul(const LayerContext& context, const MatMul& product, int left_zero_point) {
+  if (context.config.batch() > 1) {
+    Reason reason = why_no_gathering(context.config, true)
+                        .value_or(why_no_gathering(context.config, false).value_or(Reason{}));
+    reason.text = fmt::format("each of the {} batch rows needs weights of its own, and {}",
+                              context.config.batch(), reason.text);
+    throw Refusal{reason};
+  }
+  Stencil stencil = product_stencil(context, product.packed_matrix, Memory::kWgt);
+  if (left_zero_point != 0) stencil.runtime_corrections = product.corrections;
+  return stencil;
+}
+
+Stencil lower_gathered_matmul(const LayerContext& context, const GatheredMatMul& product,
+                              int left_zero_point) {
+  if (auto reason = why_no_gathering(context.config, product.transposed)) throw Refusal{*reason};
+  const Activation& matrix = context.activations.at(product.matrix.id);
+  refuse_unless(!product.transposed || matrix.channels % context.config.block_in() == 0,
+                "its right side's {} channels are not whole blocks", matrix.channels);
+  Stencil stencil =
+      product_stencil(context, product.matrix, product.transposed ? Memory::kWgtRows : Memory::kWgtColumns);
+  if (left_zero_point == 0) return stencil;
+  refuse_unless(context.input().channels * matrix.type.count() <= kInt32.max(),
+                "the sums of its right side's {} rows could pass 32 bits", context.input().channels);
+  stencil.column_sums = {product.ones.value(), left_zero_point,
+                         product.matrix.quantization.zero_point - plane_origin(matrix.type)};
+  return stencil;
+}
+
+Stencil lower_matmul(const LayerContext& context) {
+  const int left_zero_point = context.input_quantization().zero_point - plane_origin(context.input().type);
+  if (const auto* product = context.core<GatheredMatMul>())
+    return lower_gathered_matmul(context, *product, left_zero_point);
+  return lower_packed_matmul(context, *context.core<MatMul>(), left_zero_point);
+}
+
 }  // namespace
+
+std::optional<Reason> why_no_gathering(const Config& config, bool transposed) {
+  if (!config.extensions.gather_weights) return lacks_extension("gather_weights");
+  if (!config.extensions.requantize) return lacks_extension("requantize");
+  const int vector = transposed ? config.block_in() : config.block_out();
+  return reason_unless(config.batch() == 1 || (layers_can_share_a_launch(config) &&
+                                               vector == std::min(config.block_in(), config.block_out())),
+                       "unequal blocks put other samples inside each vector of them");
+}
 
 const Strategy kDenseStrategy{"dense", why_not_dense, lower_to_vectors_or_blocks};
 const Strategy kConv2dStrategy{"conv2d", why_not_conv2d, lower_to_vectors_or_blocks};

@@ -59,4 +59,7 @@ extern const Strategy kElementwiseStrategy;
 extern const Strategy kConcatStrategy;
 extern const Strategy kUpsampleStrategy;
 
+// strategies_resample.cc
+extern const Strategy kResampleStrategy;
+
 }  // namespace vtakit::accel

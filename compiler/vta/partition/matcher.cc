@@ -193,6 +193,13 @@ void Matcher::match_quantization(int index) {
     }
   }
   const bool has_rule = has_partial(input) || views_.contains(input);
+  // A product of two functions of one tensor, such as SiLU, is quicker as a table than as a gate.
+  const auto is_gate = [](const accel::Stage& stage) { return std::holds_alternative<accel::Gate>(stage); };
+  if (has_partial(input) && std::ranges::any_of(partials_.at(input).layer.stages, is_gate)) {
+    bool is_table = false;
+    accel::refusal_of([&] { is_table = match_table(index, /*only_after_table=*/false); });
+    if (is_table) return;
+  }
   // After one table a second is free, since the two merge.
   if (match_table(index, /*only_after_table=*/has_rule) || !has_rule) return;
 
@@ -211,7 +218,8 @@ void Matcher::match_operator(int index) {
   const ValueId output = node.outputs[0];
   const DType type = graph_.type(output).dtype;
   require_fixed_size(graph_.type(output));
-  refuse_unless(type == DType::kFloat32 || (is_device_integer(type) && capability->result != kReal),
+  refuse_unless(type == DType::kFloat32 || (is_device_integer(type) && (capability->result == kWhole ||
+                                                                        selects_elements(*capability, node))),
                 "it computes in {}, not on quantised real numbers", name_of(type));
   if (!constants_.contains(node.inputs[0])) require_fixed_size(graph_.type(node.inputs[0]));
   if (auto reason = why_not(*capability, constants_, node)) throw Refusal{*reason};
@@ -225,7 +233,7 @@ void Matcher::match_operator(int index) {
   PartialLayer partial = match_form(capability->form, *this, node);
   std::vector<int> nodes = take_nodes_behind(node);
   nodes.push_back(index);
-  if (capability->result == kSelected) {
+  if (selects_elements(*capability, node)) {
     const accel::Operand& input = partial.layer.inputs[0];
     const accel::Quantize same{input.quantization, plan_.activations[input.id].type};
     add_layer(std::move(partial), std::move(nodes), output, same);

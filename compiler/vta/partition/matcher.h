@@ -54,6 +54,7 @@ class Matcher {
   const Graph& graph() const { return graph_; }
   const Config& config() const { return config_; }
   const Constants& constants() const { return constants_; }
+  Plan& plan() { return plan_; }
   FilterCache& filters() const { return filters_; }
   const Shape& shape(ValueId id) const { return graph_.type(id).shape; }
 
@@ -63,12 +64,18 @@ class Matcher {
   }
   bool has_partial(ValueId id) const { return partials_.contains(id); }
   bool is_on_device(ValueId id) const { return views_.contains(id) && views_.at(id).packing; }
+  // Whether the value is on the device, with what this packing takes as channels inside one pixel.
+  bool holds_channels_of(ValueId id, const Packing& packing) const;
   // Refuses, saying what the value is instead.
   View view(ValueId id) const;
 
   // The value in the given packing: as it lies, as a part of that, from a copy on the device, as a constant
   // in the module, or else packed by the host.
   accel::Operand operand(ValueId id, const Packing& packing);
+  // The same for a value that broadcasts to a tensor of this shape and packing.
+  accel::Operand broadcast(ValueId id, const Shape& to, const Packing& packing);
+  // Adds a layer that prepares an operand of the node at hand, and returns its result.
+  accel::ActivationId add_step(accel::Layer layer, const accel::Activation& result);
   // A constant of any type, rounded onto the grid and kept in the module.
   accel::Operand constant(ValueId id, const Packing& packing, const accel::Quantize& grid);
   // That of the QuantizeLinear which alone reads the value, perhaps beyond nodes that move or select

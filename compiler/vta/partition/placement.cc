@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "compiler/host/cost/host_cost.h"
 #include "compiler/vta/ir/verify.h"
 #include "compiler/vta/partition/launches.h"
 #include "compiler/vta/partition/pins.h"
@@ -57,7 +58,7 @@ Placement place(Graph graph, const Config& config, const Options& options) {
   Plan plan = match_layers(graph, config, preferences, options.filters);
   fold_channel_maps(config, plan);
   keep_what_is_needed(graph, plan);
-  drop_round_trips(graph, pins, plan);
+  keep_what_pays(graph, pins, options.host != nullptr ? *options.host : default_host(), plan);
   fuse_layers(config, pins, plan);
   make_layer_names_unique(plan);
   fold_input_patches(config, choices, plan);

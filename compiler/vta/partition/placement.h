@@ -11,6 +11,10 @@
 #include "runtime/module/layer.h"
 #include "support/formats/json.h"
 
+namespace vtakit {
+struct HostProcessor;
+}
+
 namespace vtakit::placement {
 
 // A launch's node has the attribute "index", into Program::launches. Its inputs and outputs follow that
@@ -38,6 +42,7 @@ struct Options {
   const Json* schedules = nullptr;
   // For one who places the same graph again and again.
   FilterCache* filters = nullptr;
+  const HostProcessor* host = nullptr;  // whose time counts; or default_host()
 };
 
 // A line of the report, for the nodes of one name. The host's strategies are chosen later.

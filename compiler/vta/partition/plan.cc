@@ -1,31 +1,10 @@
 #include "compiler/vta/partition/plan.h"
 
 #include <algorithm>
-#include <numeric>
-#include <ranges>
 #include <utility>
-
-#include "compiler/ops/operators.h"
-#include "compiler/vta/capabilities/capabilities.h"
 
 namespace vtakit::placement {
 namespace {
-
-// For each activation, one that stands for all those that layers connect it with.
-std::vector<accel::ActivationId> connected_groups(const Plan& plan) {
-  // Each links to a later one, or to itself: a layer's output is younger than all that it reads.
-  std::vector<accel::ActivationId> links(plan.activations.size());
-  std::iota(links.begin(), links.end(), 0);
-  for (const PlannedLayer& planned : plan.layers) {
-    const accel::ActivationId output = plan.whole_of(planned.layer.output);
-    for (accel::ActivationId id : plan.wholes_read(planned.layer)) {
-      while (id != output) id = std::exchange(links[id], output);
-    }
-  }
-  for (accel::ActivationId& link : std::views::reverse(links)) link = links[link];
-  for (accel::ActivationId id = 0; id < std::ssize(links); ++id) links[id] = links[plan.whole_of(id)];
-  return links;
-}
 
 // A walk through the nodes meets a layer at the node that defines its result. One that has no result goes
 // with the next that has.
@@ -101,31 +80,6 @@ void keep_what_is_needed(const Graph& graph, Plan& plan) {
   }
   std::ranges::reverse(kept);
   plan.layers = std::move(kept);
-}
-
-void drop_round_trips(const Graph& graph, const Pins& pins, Plan& plan) {
-  const auto multiplies = [&](const PlannedLayer& planned) {
-    return ops::multiply_adds(graph, graph.nodes[planned.nodes.front()]) > 0;
-  };
-  if (std::ranges::none_of(plan.layers, multiplies)) return;
-
-  const std::vector<accel::ActivationId> groups = connected_groups(plan);
-  const auto is_pinned = [&](int node) { return pins.contains(graph.nodes[node].name); };
-  std::vector<bool> pays(groups.size());
-  for (const PlannedLayer& planned : plan.layers) {
-    if (!is_element_wise(graph.nodes[planned.nodes.front()]) ||
-        std::ranges::any_of(planned.nodes, is_pinned)) {
-      pays[groups[planned.layer.output]] = true;
-    }
-  }
-  const auto is_round_trip = [&](const PlannedLayer& planned) { return !pays[groups[planned.layer.output]]; };
-  for (const PlannedLayer& planned : plan.layers | std::views::filter(is_round_trip)) {
-    for (const int node : planned.nodes) {
-      plan.reasons[node] = {"it lies between nodes on the CPU, and is less work than packing for it"};
-    }
-  }
-  std::erase_if(plan.layers, is_round_trip);
-  keep_what_is_needed(graph, plan);
 }
 
 void assign_launches(const Graph& graph, const Config& config, Plan& plan) {

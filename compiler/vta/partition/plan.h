@@ -90,10 +90,9 @@ void fold_channel_maps(const Config& config, Plan& plan);
 // Drops the layers that no output depends on. Settles Plan::on_cpu and PlannedLayer::read_by_host.
 void keep_what_is_needed(const Graph& graph, Plan& plan);
 
-// In a model that has products to offload, returns to the CPU the element-wise layers that share no
-// activation with a heavier one, even indirectly. The host would spend more on packing for them than on their
-// work.
-void drop_round_trips(const Graph& graph, const Pins& pins, Plan& plan);
+// In a model that has products to offload, returns to the CPU each connected group of layers that would take
+// longer to pack for, launch and run than to compute there.
+void keep_what_pays(const Graph& graph, const Pins& pins, const HostProcessor& host, Plan& plan);
 
 // Merges each element-wise layer into the layer before it.
 void fuse_layers(const Config& config, const Pins& pins, Plan& plan);

@@ -77,7 +77,8 @@ class Schema {
   }
 
   void record(Core& it) {
-    static const Tags<Core> kTags{{0, Conv{}}, {1, MatMul{}}, {2, Pool{}}, {3, Concat{}}, {4, Upsample{}}};
+    static const Tags<Core> kTags{{0, Conv{}},     {1, MatMul{}},         {2, Pool{}},    {3, Concat{}},
+                                  {4, Upsample{}}, {8, GatheredMatMul{}}, {9, Resample{}}};
     tagged(it, kTags, "layer");
   }
   void record(Conv& it) {
@@ -102,6 +103,19 @@ class Schema {
   static void record(Concat& /*it*/) {}
   void record(Upsample& it) { record(it.factor); }
 
+  void record(GatheredMatMul& it) {
+    record(it.matrix);
+    io_.flag(it.transposed);
+    ActivationId ones = it.ones.value_or(-1);
+    io_.i32(ones);
+    if (ones >= 0) it.ones = ones;
+  }
+  void record(Resample& it) { records(it.rows, it.columns); }
+  void record(Resample::Line& it) {
+    io_.list(it.sources, [&](int64_t& source) { io_.i64(source); });
+    io_.i64(it.denominator);
+  }
+
   void record(Stage& it) {
     static const Tags<Stage> kTags{
         {0, Scale{}},       //
@@ -111,12 +125,18 @@ class Schema {
         {4, Quantize{}},    //
         {5, Dequantize{}},  //
         {6, Lookup{}},      //
+        {7, PRelu{}},       //
+        {8, Gate{}},        //
     };
     tagged(it, kTags, "stage");
   }
   void record(Scale& it) { record(it.channels); }
   void record(Clamp& it) { record(it.range); }
   void record(LeakyRelu& it) { io_.f64(it.slope); }
+  void record(PRelu& it) {
+    io_.list(it.channels, [&](double& slope) { io_.f64(slope); });
+  }
+  void record(Gate& it) { record(it.factor); }
   void record(Residual& it) { record(it.addend); }
   void record(Quantize& it) { records(it.quantization, it.type); }
   void record(Dequantize& it) { record(it.quantization); }

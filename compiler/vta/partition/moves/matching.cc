@@ -31,6 +31,40 @@ bool View::is_on_grid(const accel::Quantize& grid) const {
          std::abs(quantization.scale / grid.quantization.scale - 1) < kScaleTolerance;
 }
 
+bool Matcher::holds_channels_of(ValueId id, const Packing& packing) const {
+  const std::optional<Route> route =
+      is_on_device(id) ? views_.at(id).where().value().route_of(packing) : std::nullopt;
+  return route && std::ranges::all_of(route->channels, [](accel::Offset it) { return it.pixels == 0; });
+}
+
+// To broadcast is to pick an axis's one position again and again.
+accel::Operand Matcher::broadcast(ValueId id, const Shape& to, const Packing& packing) {
+  Shape sizes = shape(id);
+  if (element_count(sizes) == element_count(to)) return operand(id, packing);
+  sizes.insert(sizes.begin(), to.size() - sizes.size(), 1);
+  int64_t channel_axis = std::ssize(to) - 1;
+  while (channel_axis > 0 && !packing.has_channels_at(to, channel_axis)) --channel_axis;
+  const Packing own = channels_at(sizes, channel_axis);
+  const accel::Operand source = operand(id, own);
+
+  // The source may be a part itself, and is then repeated within its whole.
+  const bool lies_in_place = plan_.activations[source.id].part.has_value();
+  std::optional<Locations> locations = lies_in_place ? view(id).where() : Locations(own);
+  for (int64_t axis = 0; locations && axis < std::ssize(to); ++axis) {
+    if (sizes[axis] != to[axis]) locations = locations->picked({sizes, axis, Ints(to[axis])});
+    sizes[axis] = to[axis];
+  }
+  const accel::ActivationId whole = plan_.whole_of(source.id);
+  const auto repeated = locations ? mover_.move(whole, *locations, {}, packing, current_node_) : std::nullopt;
+  refuse_unless(repeated.has_value(), "it broadcasts {} across the device's pixels and channels",
+                format_shape(shape(id)));
+  return {*repeated, source.quantization};
+}
+
+accel::ActivationId Matcher::add_step(accel::Layer layer, const accel::Activation& result) {
+  return mover_.add_copy(std::move(layer), plan_.add_activation(result), current_node_).layer.output;
+}
+
 void Matcher::match_rearrangement(int index) {
   const Node& node = graph_.nodes[index];
   const ValueId input = node.inputs[0];

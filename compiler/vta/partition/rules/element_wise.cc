@@ -54,25 +54,67 @@ PartialLayer match_with_constant(Matcher& matcher, const Node& node, int side) {
   return apply_maps(matcher, input, std::move(maps), varying_axis(matcher, input, constant));
 }
 
+// Of a node with two tensors: the layer that gives one of them, and the other in the same packing.
+struct Pair {
+  PartialLayer partial;
+  accel::Operand other;
+  bool is_swapped;
+};
+
+// The layer goes on from an input that is not broadcast, and from the second if both are whole and
+// `prefers_second`.
+Pair take_pair(Matcher& matcher, const Node& node, bool prefers_second) {
+  const Shape& shape = matcher.shape(node.outputs[0]);
+  const auto is_whole = [&](ValueId id) { return element_count(matcher.shape(id)) == element_count(shape); };
+  const bool is_swapped = is_whole(node.inputs[1]) && (prefers_second || !is_whole(node.inputs[0]));
+  const ValueId first = node.inputs[is_swapped ? 1 : 0];
+  const ValueId second = node.inputs[is_swapped ? 0 : 1];
+
+  PartialLayer partial;
+  if (!is_whole(first)) {
+    const Packing packing = channels_at(shape, matcher.likely_channel_axis(node.outputs[0]));
+    partial = {{.core = accel::Concat{}, .inputs = {matcher.broadcast(first, shape, packing)}}, packing};
+  } else if (!matcher.has_partial(first) && !matcher.is_on_device(first) && matcher.is_on_device(second) &&
+             is_whole(second)) {
+    partial = matcher.identity(first, *matcher.view(second).packing);
+  } else {
+    partial = matcher.take_partial(first);
+  }
+  const accel::Operand other = matcher.broadcast(second, shape, partial.output);
+  return {std::move(partial), other, is_swapped};
+}
+
 PartialLayer match_residual(Matcher& matcher, const Node& node) {
   // The array multiplies the residual by a whole number of fine units, which a much coarser operand exhausts.
   const auto scale = [&](ValueId id) {
     return matcher.has_partial(id) ? accel::Range{}.max : matcher.view(id).quantization.scale;
   };
-  const int main = scale(node.inputs[1]) > 2 * scale(node.inputs[0]) ? 1 : 0;
-  const ValueId first = node.inputs[main];
-  const ValueId second = node.inputs[1 - main];
-  const bool follows_second =
-      !matcher.has_partial(first) && !matcher.is_on_device(first) && matcher.is_on_device(second);
-  PartialLayer partial =
-      follows_second ? matcher.identity(first, *matcher.view(second).packing) : matcher.take_partial(first);
-  accel::Operand residual = matcher.operand(second, partial.output);
-  if (node.op == "Sub" && main == 0) residual.quantization.scale *= -1;
-  if (node.op == "Sub" && main == 1) {
+  auto [partial, residual, is_swapped] =
+      take_pair(matcher, node, scale(node.inputs[1]) > 2 * scale(node.inputs[0]));
+  if (node.op == "Sub" && !is_swapped) residual.quantization.scale *= -1;
+  if (node.op == "Sub" && is_swapped) {
     append_scale(partial.layer, std::vector<Affine>(partial.output.activation.channels, {-1, 0}));
   }
   partial.layer.stages.emplace_back(accel::Residual{residual});
-  return partial;
+  return std::move(partial);
+}
+
+// The later of two layers can take the product in, so it is the one to go on from.
+PartialLayer match_gate(Matcher& matcher, const Node& node) {
+  const auto age = [&](ValueId id) { return matcher.is_on_device(id) ? matcher.view(id).activation : -1; };
+  auto [partial, factor, is_swapped] = take_pair(matcher, node, age(node.inputs[1]) > age(node.inputs[0]));
+  partial.layer.stages.emplace_back(accel::Gate{factor});
+  return std::move(partial);
+}
+
+// A constant for each channel joins the scales. Any other must be quantised, and is read as a tensor.
+bool has_constant_for_each_channel(const Matcher& matcher, const Node& node, int side) {
+  const ValueId input = node.inputs[1 - side];
+  if (element_count(matcher.shape(input)) != element_count(matcher.shape(node.outputs[0]))) return false;
+  const auto axis = varying_axis(matcher, input, matcher.constants().reals(node.inputs[side]));
+  const bool is_quantised = matcher.graph().constant(node.inputs[side]) == nullptr;
+  return !axis || !is_quantised || node.op == "Div" || !matcher.is_on_device(input) ||
+         matcher.view(input).packing->has_channels_at(matcher.shape(input), *axis);
 }
 
 }  // namespace
@@ -85,8 +127,11 @@ PartialLayer match_clamp(Matcher& matcher, const Node& node) {
 }
 
 PartialLayer match_leaky_relu(Matcher& matcher, const Node& node) {
-  PartialLayer partial = matcher.take_partial(node.inputs[0]);
-  partial.layer.stages.emplace_back(accel::LeakyRelu{slope_of(matcher.constants(), node)});
+  const RealConstant slopes = slopes_of(matcher.constants(), node);
+  PartialLayer partial =
+      take_with_channels_at(matcher, node.inputs[0], varying_axis(matcher, node.inputs[0], slopes));
+  partial.layer.stages.push_back(slopes.values.size() == 1 ? accel::Stage(accel::LeakyRelu{slopes.values[0]})
+                                                           : accel::PRelu{slopes.values});
   return partial;
 }
 
@@ -99,7 +144,9 @@ PartialLayer match_hard_sigmoid(Matcher& matcher, const Node& node) {
 
 PartialLayer match_arithmetic(Matcher& matcher, const Node& node) {
   const std::optional<int> side = constant_side(matcher.constants(), node);
-  return side ? match_with_constant(matcher, node, *side) : match_residual(matcher, node);
+  if (side && has_constant_for_each_channel(matcher, node, *side))
+    return match_with_constant(matcher, node, *side);
+  return node.op == "Mul" ? match_gate(matcher, node) : match_residual(matcher, node);
 }
 
 PartialLayer match_batch_norm(Matcher& matcher, const Node& node) {

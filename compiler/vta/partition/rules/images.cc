@@ -1,6 +1,10 @@
 // The rules for operators that pool, join, enlarge or pad images.
+#include <numeric>
+#include <utility>
+
 #include "compiler/ops/operators.h"
 #include "compiler/vta/capabilities/conditions.h"
+#include "compiler/vta/capabilities/resizing.h"
 #include "compiler/vta/partition/cores.h"
 #include "compiler/vta/partition/image.h"
 #include "compiler/vta/partition/rules/rules.h"
@@ -19,6 +23,39 @@ int64_t held_channel_axis(const Matcher& matcher, const Node& node) {
     if (!packing || packing->has_channels_at(matcher.shape(node.inputs[0]), axis)) return axis;
   }
   refuse("it changes the axis that the device holds as channels");
+}
+
+// Past this many pairs of phases, a pass for each axis is the faster way to resize.
+constexpr int64_t kMaxPhases = 256;
+
+accel::Resample::Line unchanged_line(int64_t size) {
+  accel::Resample::Line line{Ints(size)};
+  std::iota(line.sources.begin(), line.sources.end(), 0);
+  return line;
+}
+
+// How often the line repeats each of its inputs. Zero if it does anything else.
+int64_t repeats_of(const accel::Resample::Line& line, int64_t inputs) {
+  const int64_t factor = std::ssize(line.sources) / inputs;
+  if (line.denominator != 1 || std::ssize(line.sources) != factor * inputs) return 0;
+  for (int64_t output = 0; output < std::ssize(line.sources); ++output) {
+    if (line.sources[output] != output / factor) return 0;
+  }
+  return factor;
+}
+
+// The rows go into 16 bits, and the layer is left with the columns.
+void resize_rows_first(Matcher& matcher, accel::Activation input, accel::Layer& layer) {
+  auto& resample = std::get<accel::Resample>(layer.core);
+  const auto [scale, zero_point] = layer.inputs[0].quantization;
+  const int finer = is_wide(input.type) ? 1 : 1 << accel::kPlaneBits;
+  const accel::Quantize grid{{scale / finer, zero_point * finer}, accel::kInt16};
+  const accel::Activation between{
+      input.images, {std::ssize(resample.rows.sources), input.size.x}, input.channels, grid.type};
+  const accel::Resample rows{std::exchange(resample.rows, unchanged_line(between.size.y)),
+                             unchanged_line(input.size.x)};
+  layer.inputs[0] = {matcher.add_step({.core = rows, .inputs = layer.inputs, .stages = {grid}}, between),
+                     grid.quantization};
 }
 
 }  // namespace
@@ -78,12 +115,27 @@ PartialLayer match_concat(Matcher& matcher, const Node& node) {
 }
 
 PartialLayer match_resize(Matcher& matcher, const Node& node) {
-  const ImageInput input(matcher, node.inputs[0], held_channel_axis(matcher, node));
-  const Shape& from = matcher.shape(node.inputs[0]);
-  const Shape& to = matcher.shape(node.outputs[0]);
-  Ints factors;
-  for (size_t axis = 0; axis < from.size(); ++axis) factors.push_back(to[axis] / from[axis]);
-  return input.partial(accel::Upsample{input.spatial_part(factors, 1)}, to);
+  const int64_t channel_axis = held_channel_axis(matcher, node);
+  const ImageInput input(matcher, node.inputs[0], channel_axis);
+  const Shape& shape = matcher.shape(node.outputs[0]);
+  Ints axes(shape.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  const auto line = [&](int64_t axis) {
+    return axis < 0 ? unchanged_line(1) : resized_line(matcher.constants(), node, axis);
+  };
+  const auto [row_axis, column_axis] = input.spatial_part(axes, -1);
+  const accel::Resample resample{line(row_axis), line(column_axis)};
+
+  const accel::Activation from = matcher.plan().activations[input.operand().id];
+  const accel::Extent factor{repeats_of(resample.rows, from.size.y),
+                             repeats_of(resample.columns, from.size.x)};
+  if (factor.area() > 0) return input.partial(accel::Upsample{factor}, shape);
+  PartialLayer partial = input.partial(resample, shape);
+  if (resample.rows.denominator * resample.columns.denominator > accel::Resample::kFinest ||
+      accel::count_phases(resample.rows) * accel::count_phases(resample.columns) > kMaxPhases) {
+    resize_rows_first(matcher, from, partial.layer);
+  }
+  return partial;
 }
 
 PartialLayer match_pad(Matcher& matcher, const Node& node) {

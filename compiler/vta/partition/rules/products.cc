@@ -1,16 +1,12 @@
 // The rules for operators that multiply and add.
 #include <algorithm>
-#include <array>
 #include <functional>
 #include <numeric>
-#include <ranges>
 
 #include "compiler/vta/ir/refusal.h"
-#include "compiler/vta/lower/places.h"
 #include "compiler/vta/partition/cores.h"
 #include "compiler/vta/partition/image.h"
 #include "compiler/vta/partition/rules/rules.h"
-#include "support/integers.h"
 
 namespace vtakit::placement {
 namespace {
@@ -135,78 +131,6 @@ PartialLayer match_dense_from_the_left(Matcher& matcher, const Node& node) {
   return {{.core = gather_filters(matcher.filters(), weights, starts, offsets),
            .inputs = {matcher.operand(input, packing)}},
           output};
-}
-
-// The axes of a tensor that make up an activation's images, its one column of pixels, and its channels. Any
-// other axis has size 1.
-Packing packing_along(const Shape& shape, const std::array<Ints, 3>& axes) {
-  std::vector<Layout::Digit> digits(shape.size());
-  std::array<int64_t, 3> sizes{1, 1, 1};
-  int64_t stride = 1;
-  for (int group = 2; group >= 0; --group) {
-    for (const int64_t axis : std::views::reverse(axes[group])) {
-      digits[axis] = {shape[axis], stride};
-      stride *= shape[axis];
-      sizes[group] *= shape[axis];
-    }
-  }
-  return {{sizes[0], {sizes[1], 1}, sizes[2]}, Layout(digits)};
-}
-
-// A batch axis that only the left operand has adds to its rows, and one that only the right has to its
-// columns. So broadcasting copies nothing.
-PartialLayer match_product_of_activations(Matcher& matcher, const Node& node) {
-  const View right = matcher.view(node.inputs[1]);
-  Shape left_shape = matcher.shape(node.inputs[0]);
-  Shape right_shape = matcher.shape(node.inputs[1]);
-  const Shape& output_shape = matcher.shape(node.outputs[0]);
-  refuse_unless(left_shape.size() >= 2 && right_shape.size() >= 2, "one of its two activations is a vector");
-  for (Shape* shape : {&left_shape, &right_shape})
-    shape->insert(shape->begin(), output_shape.size() - shape->size(), 1);
-
-  const int64_t last = std::ssize(output_shape) - 1;
-  Ints both;
-  Ints left_only;
-  Ints right_only;
-  for (int64_t axis = 0; axis < last - 1; ++axis) {
-    (left_shape[axis] == right_shape[axis] ? both
-     : right_shape[axis] == 1              ? left_only
-                                           : right_only)
-        .push_back(axis);
-  }
-  const auto followed_by = [](Ints axes, int64_t axis) {
-    axes.push_back(axis);
-    return axes;
-  };
-  const int64_t left_turn = node.attributes.flag("transA") ? 1 : 0;
-  const int64_t right_turn = node.attributes.flag("transB") ? 1 : 0;
-  const Packing output =
-      packing_along(output_shape, {both, followed_by(left_only, last - 1), followed_by(right_only, last)});
-  const accel::Operand left = matcher.operand(
-      node.inputs[0],
-      packing_along(left_shape, {both, followed_by(left_only, last - 1 + left_turn), {last - left_turn}}));
-  HostInput matrix = matcher.host_input(
-      node.inputs[1],
-      packing_along(right_shape,
-                    {both, followed_by(right_only, last - right_turn), {last - 1 + right_turn}}));
-  matrix.form = HostInput::Matrix{};
-  HostInput corrections = matrix;
-  const accel::IntType left_type = matcher.view(node.inputs[0]).type;
-  const int64_t reach = accel::reach_of_products(left_type, right.type, matrix.packing.activation.channels);
-  corrections.form = HostInput::Corrections{left.quantization.zero_point - plane_origin(left_type),
-                                            right.quantization.zero_point, accel::bits_to_drop(reach)};
-
-  const int64_t images = output.activation.images;
-  const int64_t block_in = matcher.config().block_in();
-  const int64_t block_out = matcher.config().block_out();
-  const int64_t column_blocks = ceil_div(output.activation.channels, block_out);
-  const int64_t row_blocks = ceil_div(matrix.packing.activation.channels, block_in);
-  const accel::Activation blocks{images, {column_blocks * row_blocks, 1}, block_out * block_in};
-  const accel::Activation sums{images, {}, size_of(DType::kInt32) * column_blocks * block_out};
-  const accel::MatMul product{
-      {matcher.add_host_input(blocks, right.type, std::move(matrix)), right.quantization},
-      matcher.add_host_input(sums, accel::kInt8, std::move(corrections))};
-  return {{.core = product, .inputs = {left}}, output};
 }
 
 }  // namespace

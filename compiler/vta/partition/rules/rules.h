@@ -13,6 +13,9 @@ PartialLayer match_form(Form form, Matcher& matcher, const Node& node);
 PartialLayer match_conv(Matcher& matcher, const Node& node);
 PartialLayer match_matrix_product(Matcher& matcher, const Node& node);
 
+// activation_products.cc
+PartialLayer match_product_of_activations(Matcher& matcher, const Node& node);
+
 // images.cc
 PartialLayer match_pool(Matcher& matcher, const Node& node);
 PartialLayer match_global_pool(Matcher& matcher, const Node& node);

@@ -1,0 +1,10 @@
+// Multiplies the sums by another tensor, which the array brings into a scratch tile.
+#pragma once
+
+#include "compiler/vta/lower/pass_writer.h"
+
+namespace vtakit::accel {
+
+void multiply_by_gate(const Gating& gating, PassWriter& writer);
+
+}  // namespace vtakit::accel
