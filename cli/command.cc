@@ -1,6 +1,8 @@
 // The one file that includes CLI11, which is slow to compile.
 #include "cli/command.h"
 
+#include <fnmatch.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <charconv>
@@ -106,6 +108,18 @@ void require_distinct_outputs(const Command& command) {
       require(is_new || first->first.empty(),
               "{} would replace {}, which is also given as {}; choose another name", flag_name(flag),
               path.string(), flag_name(*first->second));
+    }
+  }
+  for (const auto& [folder, owner] : writers) {
+    if (owner->folder == nullptr) continue;
+    for (const auto& [path, flag] : writers) {
+      const std::filesystem::path name = path.lexically_relative(folder);
+      const auto takes_it = [&](const std::string& pattern) {
+        return ::fnmatch(pattern.c_str(), name.c_str(), FNM_EXTMATCH) == 0;
+      };
+      require(std::ranges::none_of(owner->folder(folder).patterns, takes_it),
+              "{} would replace {}, which {} writes; choose another name", flag_name(*flag), path.string(),
+              flag_name(*owner));
     }
   }
 }

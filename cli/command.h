@@ -29,6 +29,8 @@ struct Flag {
   // The files that a value stands for besides itself: a model's external data, a folder's samples, or what an
   // output's folder holds already.
   std::function<Paths(const std::filesystem::path&)> files;
+  // If the output is a folder: the names that the command takes in it.
+  OutputFolder (*folder)(const std::filesystem::path&) = nullptr;
 };
 
 inline Flag with_files(Flag flag, std::function<Paths(const std::filesystem::path&)> files) {
@@ -40,6 +42,12 @@ inline Flag as_output(Flag flag, std::string may_replace = "") {
   flag.is_output = true;
   flag.may_replace = std::move(may_replace);
   return flag;
+}
+
+inline Flag as_output_folder(Flag flag, OutputFolder (*folder)(const std::filesystem::path&)) {
+  flag.folder = folder;
+  flag.files = [folder](const std::filesystem::path& path) { return existing_files(folder(path)); };
+  return as_output(std::move(flag));
 }
 
 struct Command {

@@ -138,11 +138,8 @@ Command run_command() {
            with_files({"-i,--input [NAME=]FILE", &options->inputs,
                        "Samples: a .npy, .npz, ONNX .pb or picture file, or a folder"},
                       sample_files),
-           with_files(
-               as_output({"-o,--output DIR", &options->output, "Write the Kth output to DIR/output_K.npy"}),
-               [](const std::filesystem::path& folder) {
-                 return existing_files(runtime::run_folder(folder));
-               }),
+           as_output_folder({"-o,--output DIR", &options->output, "Write the Kth output to DIR/output_K.npy"},
+                            runtime::run_folder),
            {"--device D", &options->device,
             "sim (the default), rtl, uio[:OVERLAY.dtbo], xrt:FILE.xclbin, ssh://USER@HOST, or cpu or cuda "
             "for no accelerator"},

@@ -193,8 +193,14 @@ std::vector<size_t> find_label_columns(const LabelTable& table, std::optional<si
   std::vector<size_t> headed;
   std::vector<size_t> numeric;
   bool has_words = false;
+  // Beside a number called x, y may as well be a position as a label.
+  bool has_coordinates = false;
+  for (size_t column = 0; column < table.width(); ++column)
+    has_coordinates |= to_upper(table.header[column]) == "X" && table.is_mostly(column, is_number);
   for (size_t column = 0; column < table.width(); ++column) {
-    if (is_among(table.header[column], kLabelHeadings)) headed.push_back(column);
+    const std::string& heading = table.header[column];
+    if (is_among(heading, kLabelHeadings) && !(has_coordinates && to_upper(heading) == "Y"))
+      headed.push_back(column);
     if (column == names || is_among(table.header[column], kIndexHeadings)) continue;
     if (table.is_mostly(column, is_number)) {
       numeric.push_back(column);

@@ -72,8 +72,11 @@ std::vector<int64_t> labels_of_folders(const LabelTarget& target) {
     require(std::set(folders.begin(), folders.end()).size() > 1,
             "all the samples are in {}; labels from folders need a folder for each class",
             folders[0].string());
-    // Empty folders count, since they keep the later ones at their numbers.
-    for (const fs::path& entry : entries_of(folders[0].parent_path())) {
+    // Training frameworks sort the names as text. Empty folders count, since they keep the later ones at
+    // their numbers.
+    std::vector<fs::path> entries = entries_of(folders[0].parent_path());
+    std::ranges::sort(entries);
+    for (const fs::path& entry : entries) {
       if (fs::is_directory(entry)) classes.emplace(entry, classes.size());
     }
     require(std::ssize(classes) == target.classes,

@@ -49,6 +49,9 @@ TEST_F(Example, NoOutputReplacesAnInputOrAnotherOutput) {
   EXPECT_TRUE(read_file(file("x.npy")) == read_file(images_));
   EXPECT_THAT(complaint(1, {"compile", model_, "-o", file("a.vta"), "--trace", file("a.vta")}),
               testing::HasSubstr("would replace"));
+  EXPECT_THAT(
+      complaint(1, {"run", model_, "-i", images_, "-o", file("out"), "--report", file("out/output_0.npy")}),
+      testing::HasSubstr("which --output writes"));
 }
 
 TEST_F(Example, OnlySchedulesMayBeWrittenBackToTheirFile) {

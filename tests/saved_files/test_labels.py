@@ -85,6 +85,7 @@ def test_a_table_in_any_form_gives_the_same_labels(classifier, form):
         ("2\n0\n-1\n2\n", "line 3 is -1"),
         ("3\n1\n2\n3\n", "only 3 classes, which count from 0"),
         ("2,1\n0,1\n1,0\n2,2\n", "any could be the class"),
+        ("x,y\n1,2\n1,0\n0,1\n2,2\n", "any could be the class"),
         ("id,label\n3,2\n1,0\n0,1\n2,2\n", "another order"),
         ("id,label\n103,2\n101,0\n100,1\n102,2\n", "column 1 names none of the samples' files"),
         (",label\n3,2\n1,0\n0,1\n2,2\n", "column 1 names none of the samples' files"),
@@ -134,6 +135,8 @@ def test_class_folders_go_by_their_numbers_or_by_their_order(classifier):
     assert "2 class folders, but the model has 3" in refusal(classifier, "folders", "named")
     Path("named/bee").mkdir()
     assert as_read(classifier, "folders", "named") == [0, 2]
+    save_pictures("as_text", ["class1/a.png", "class2/a.png", "class10/a.png"])
+    assert as_read(classifier, "folders", "as_text") == [0, 2, 1]
     save_pictures("named", ["stray.png"])
     assert "stray.png" in refusal(classifier, "folders", "named")
     assert "a folder for each class" in refusal(classifier, "folders")
