@@ -54,7 +54,10 @@ class StepLister {
         down_{gemm.rows.outputs.size(), sums_.row_pitch(), gemm.rows.stride * inputs_.row_pitch()},
         across_{gemm.columns.outputs.size(), sums_.blocks, gemm.columns.stride * inputs_.blocks},
         micro_ops_(micro_ops),
-        mode_{.window = chunk_.walk().has_value(), .maximum = gemm.maximum} {
+        mode_{.window = chunk_.walk().has_value(),
+              .maximum = gemm.maximum,
+              .one_sample = chunk_.term().sample.has_value(),
+              .sample = chunk_.term().sample.value_or(0)} {
     if (!gemm.requantize) return;
     const Requantization& it = *gemm.requantize;
     mode_.requantize = true;

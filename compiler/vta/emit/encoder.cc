@@ -116,7 +116,9 @@ class TileEncoder {
   void encode(const LoadWeights& load) {
     const int64_t base = tile(load.tile).base;
     const WeightChunk& chunk = program_.weights[load.chunk];
-    if (chunk.term().runtime_weights) {
+    if (is_gathered(chunk.term().runtime_memory)) {
+      gather_weights(chunk, load.image % program_.output_shape.images, base);
+    } else if (chunk.term().runtime_weights) {
       stream_.load(Memory::kWgt, base, Origin::kArena, runtime_weights_box(chunk, load.image));
     } else if (chunk.term().is_uniform()) {
       stream_.load_constant(Memory::kWgt, base, chunk.uniform_elements());
@@ -125,6 +127,28 @@ class TileEncoder {
                                        chunk.walk()->elements() - 1);
     } else {
       stream_.load(chunk.memory(), base, Origin::kImage, {packed_address(load.chunk), chunk.elements()});
+    }
+  }
+
+  // Each block of the matrix's channels takes a LOAD, which goes down its pixels.
+  void gather_weights(const WeightChunk& chunk, int64_t image, int64_t sram_base) {
+    const Term& term = chunk.term();
+    const bool by_rows = term.runtime_memory == Memory::kWgtRows;
+    const Extent matrix = by_rows ? Extent{term.outputs.end, term.input_channels}
+                                  : Extent{term.input_channels, term.outputs.end};
+    const Span across = by_rows ? chunk.bounds().input_blocks : chunk.bounds().output_blocks;
+    const Span down = by_rows ? chunk.bounds().output_blocks : chunk.bounds().input_blocks;
+    const int64_t vector_bytes = config_.element_bytes(term.runtime_memory);
+    const int64_t per_element = config_.element_bytes(Memory::kWgt) / vector_bytes;
+    const Span pixels = Span{down.begin * per_element, down.end * per_element}.within({0, matrix.y});
+
+    const TensorAddress address =
+        address_of(term.runtime_weights.value(), {program_.output_shape.images, {matrix.y, 1}, matrix.x});
+    const int64_t first =
+        address.at(term.weight_plane, image, pixels.begin, 0) / vector_bytes + term.sample.value_or(0);
+    for (int64_t block = across.begin; block < across.end; ++block, sram_base += down.size()) {
+      stream_.load(term.runtime_memory, sram_base, address.origin,
+                   {first + block * config_.batch(), 1, {pixels.size(), address.row_pitch / vector_bytes}});
     }
   }
 
@@ -186,7 +210,7 @@ class TileEncoder {
     if (const auto* rows = std::get_if<Alu::Rows>(&alu.operand)) {
       source = {tile(rows->parameters).base + rows->first, rows->per_block ? rows->width : 0, false};
     } else if (const auto* other = std::get_if<Alu::Sums>(&alu.operand)) {
-      source = {tile(other->tile).at(alu.pixels), 1, true};
+      source = {tile(other->tile).at(other->one_pixel ? kFirstPixel : alu.pixels), 1, !other->one_pixel};
     }
     if (alu.clamp) stream_.set_clamp(*alu.clamp);
     run_on_pixels({.opcode = Opcode::kAlu,

@@ -202,6 +202,9 @@ int64_t StreamBuilder::transfer(Opcode opcode, Memory memory, int64_t sram_base,
                                 const Box& box) {
   const auto [first, run, inner, outer] = box.merged();
   const bool rows_fit = run <= kMaxTransferField && inner.stride <= kMaxTransferField;
+  refuse_unless(!is_gathered(memory) || (rows_fit && inner.count <= kMaxTransferField),
+                "its right side is too large for one LOAD to gather: {} vectors, {} apart", box.elements(),
+                inner.stride);
   int64_t last = 0;
   for (int64_t repeat = 0; repeat < outer.count; ++repeat) {
     for (const Span rows : Span{0, inner.count}.pieces(rows_fit ? kMaxTransferField : 1)) {

@@ -21,6 +21,7 @@ constexpr double kTransferOverhead = 10;
 // A source row that changes with each step costs a cycle of its own. The products are counted apart.
 double cycles_per_row(const Pass& pass) {
   if (pass.fused) return 0;
+  if (pass.one_pixel) return pass.kind == Pass::Kind::kCombine ? 1 : 0;
   switch (pass.kind) {
     case Pass::Kind::kCopy: return 3;
     case Pass::Kind::kCombine: return 2;
@@ -111,7 +112,8 @@ class PhaseCost {
     const double weights = weight_cycles();
     const auto [scale_loads, scales] = scale_loads_and_beats();
     const std::optional<Term>& addend = workload_.plan().epilogue.residual;
-    const double residual = addend ? addend->planes() * output_cycles(Memory::kInp) : 0;
+    const bool is_whole = std::ranges::none_of(workload_.plan().epilogue.passes, &Pass::one_pixel);
+    const double residual = addend && is_whole ? addend->planes() * output_cycles(Memory::kInp) : 0;
     const double stores = plane_count(stencil_.output.type) * output_cycles(Memory::kOut);
     const auto [constant_loads, constant_beats] = constant_loads_and_beats();
     const double products = product_cycles();

@@ -209,7 +209,8 @@ ScheduleSearch::ShapeKey ScheduleSearch::shape_key(const Workload& workload) {
                {stencil.output.images, static_cast<int64_t>(stencil.maximum), std::ssize(epilogue.passes),
                 epilogue.residual ? epilogue.residual->planes() : 0, stencil.output.type.bits}};
   key.sizes.push_back(workload.config().element_bytes(workload.weight_memory()));
-  key.sizes.push_back(std::ranges::count(epilogue.passes, true, &Pass::fused));
+  for (const auto flag : {&Pass::fused, &Pass::one_pixel})
+    key.sizes.push_back(std::ranges::count(epilogue.passes, true, flag));
   for (const Term& term : stencil.terms) {
     key.sizes.insert(key.sizes.end(),
                      {term.outputs.end, term.group_outputs, term.group_inputs, term.planes(),

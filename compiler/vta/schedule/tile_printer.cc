@@ -51,8 +51,11 @@ class OpPrinter {
             ? fmt::format("{}({})", term.group_inputs == 1 ? "diagonal" : "full", term.uniform_weight)
             : fmt::format("weights[{}, {}, {}, {}]", outputs, range_text(bounds.rows),
                           range_text(bounds.columns), inputs);
-    return fmt::format("{} = load {}{}", placed(load.tile), source,
-                       chunk.memory() == Memory::kWgt4Bit ? " from 4 bits" : "");
+    return fmt::format(
+        "{} = load {}{}{}{}", placed(load.tile), source,
+        chunk.memory() == Memory::kWgt4Bit ? " from 4 bits" : "",
+        is_gathered(term.runtime_memory) ? fmt::format(" as {}", name_of(term.runtime_memory)) : "",
+        term.sample ? fmt::format(" for sample {}", *term.sample) : "");
   }
 
   std::string operator()(const LoadParameters& load) const {
@@ -102,7 +105,7 @@ class OpPrinter {
       const Span read{rows->first, rows->end(program_.tiles.at(alu.sums).blocks)};
       text += fmt::format(", {}[{}]", name(rows->parameters), range_text(read));
     } else if (const auto* other = std::get_if<Alu::Sums>(&alu.operand)) {
-      text += ", " + part(other->tile, alu.pixels);
+      text += ", " + part(other->tile, other->one_pixel ? kFirstPixel : alu.pixels);
     }
     if (alu.immediate != 0 || std::holds_alternative<Alu::Immediate>(alu.operand))
       text += fmt::format(", {}", alu.immediate);

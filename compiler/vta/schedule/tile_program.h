@@ -24,6 +24,8 @@ struct Rectangle {
   bool operator==(const Rectangle&) const = default;
 };
 
+inline constexpr Rectangle kFirstPixel{{0, 1}, {0, 1}};
+
 // A value in a buffer, which lasts until another tile is written over it. Inputs and sums lie as
 // [row][column][block]. Weights, parameters and scales are one pixel of many elements.
 struct Tile {
@@ -76,7 +78,7 @@ struct LoadInputs {
 struct LoadWeights {
   TileId tile = 0;
   WeightChunkId chunk = 0;
-  int64_t image = 0;  // for weights that the host packs at run time
+  int64_t image = 0;  // for weights that are known at run time; the planes count as further images
 };
 
 // The ALU's operands: the rows that the host computes at run time, if any, and then the constant ones.
@@ -155,9 +157,10 @@ struct Alu {
 
     int64_t end(int64_t blocks) const { return first + width * (per_block ? blocks : 1); }
   };
-  // The same elements of another tile of the same shape.
+  // The same elements of another tile of the same shape, or its first pixel for every pixel.
   struct Sums {
     TileId tile = 0;
+    bool one_pixel = false;
   };
 
   AluOp operation = AluOp::kAdd;

@@ -237,7 +237,7 @@ class TileVerifier {
     } else if (const auto* other = std::get_if<Alu::Sums>(&alu.operand)) {
       expect(tile(other->tile).pixels == sums.pixels && tile(other->tile).blocks == sums.blocks,
              "its two tiles differ in shape");
-      read(other->tile, Tile::Kind::kSums, alu.pixels);
+      read(other->tile, Tile::Kind::kSums, other->one_pixel ? kFirstPixel : alu.pixels);
     }
     read(alu.sums, Tile::Kind::kSums, alu.pixels);
 

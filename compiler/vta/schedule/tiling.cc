@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "compiler/vta/lower/column_sums.h"
 #include "compiler/vta/schedule/accumulator.h"
 #include "compiler/vta/schedule/buffers.h"
 
@@ -190,17 +191,21 @@ class Tiler {
       switch (pass.kind) {
         case Pass::Kind::kAlu:
           for (size_t part = 0; part < (table.by_region ? parts.size() : 1); ++part) {
-            apply_pass(pass, table, target, table.by_region ? parts[part].pixels : whole,
+            apply_pass(pass, table, target,
+                       table.by_region  ? parts[part].pixels
+                       : pass.one_pixel ? kFirstPixel
+                                        : whole,
                        {parameters, next_row, table.width, table.by_channel});
             next_row += table.rows(1, tile.blocks.size());
           }
           break;
         case Pass::Kind::kCopy: add(Clear{target, whole}); [[fallthrough]];
         case Pass::Kind::kCombine:
-          add(Alu{pass.operation, target, whole, Alu::Sums{work_tiles[pass.source]}});
+          add(Alu{pass.operation, target, whole, Alu::Sums{work_tiles[pass.source], pass.one_pixel}});
           break;
         case Pass::Kind::kAddProducts:
         case Pass::Kind::kAddResidual:
+        case Pass::Kind::kAddColumnSums:
           add_through_array(pass, phase,
                             {.image = tile.image,
                              .pixels = tile.pixels,
@@ -220,6 +225,7 @@ class Tiler {
   }
 
   void add_through_array(const Pass& pass, const Phase& phase, OutputTile tile) {
+    if (pass.one_pixel) return add_to_first_pixel(pass, tile);
     if (pass.kind == Pass::Kind::kAddProducts) {
       products_.add(plan_.stencil.terms, pass.place, phase.rows, phase.columns, tile);
       products_.start(tile);
@@ -228,6 +234,19 @@ class Tiler {
     const Extent size = plan_.stencil.output.size;
     residual_.add({&*plan_.epilogue.residual, 1}, pass.place, phase.rows.at_outputs(size.y),
                   phase.columns.at_outputs(size.x), tile);
+  }
+
+  void add_to_first_pixel(const Pass& pass, OutputTile tile) {
+    const bool sums_columns = pass.kind == Pass::Kind::kAddColumnSums;
+    const std::vector<Term> terms =
+        sums_columns ? column_sum_terms(plan_.stencil) : std::vector{plan_.epilogue.residual.value()};
+    tile.pixels = kFirstPixel;
+    (sums_columns ? products_ : residual_).add(terms, pass.place, {}, {}, tile);
+    for (const Term& term : terms) {
+      if (!term.has_place(pass.place)) continue;
+      for (const Span block : tile.blocks.pieces(1))
+        program_.gemm_steps += workload_.input_blocks(term, block).size();
+    }
   }
 
   void apply_pass(const Pass& pass, const OperandTable& table, TileId sums, const Rectangle& pixels,

@@ -8,7 +8,7 @@ namespace vtakit::accel {
 
 // Lies as [output block][tap][input block]. Only the blocks that hold weights are kept: a grouped
 // convolution's are few. Of uniform weights, only the distinct blocks are kept. For the sliding window it
-// lies as [block][element of the walk].
+// lies as [block][element of the walk], and gathered by rows as [input block][output block].
 class WeightChunk {
  public:
   struct Bounds {
@@ -36,6 +36,8 @@ class WeightChunk {
   // The element, or in depthwise mode the vector, counted from the first that is loaded.
   int64_t index(int64_t output_block, int64_t tap, int64_t input_block) const {
     const auto& [inputs, first_entry] = outputs_[output_block];
+    if (term_.runtime_memory == Memory::kWgtRows)
+      return (input_block - inputs.begin) * std::ssize(outputs_) + output_block;
     const int64_t entry = first_entry + input_block - inputs.begin;
     return uniform_indices_.empty() ? entry + tap * inputs.size() : uniform_indices_[entry];
   }

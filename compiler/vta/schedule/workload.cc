@@ -97,7 +97,7 @@ Workload::Workload(const Config& config, LayerPlan plan)
 int64_t Workload::gemm_steps(Padding padding) const {
   int64_t residual_pairs = 0;
   for (const Pass& pass : plan_.epilogue.passes) {
-    if (pass.kind != Pass::Kind::kAddResidual) continue;
+    if (pass.kind != Pass::Kind::kAddResidual || pass.one_pixel) continue;
     for (const Span block : Span{0, output_blocks()}.pieces(1))
       residual_pairs += input_blocks(*plan_.epilogue.residual, block).size();
   }

@@ -58,7 +58,7 @@ class Workload {
   // What its stored weights are loaded from: WGT_4BIT if the config has it and they all fit, or else WGT.
   Memory weight_memory() const { return weight_memory_; }
 
-  // Whatever the tiling.
+  // Whatever the tiling, and so without the passes on one pixel, which each tile repeats.
   int64_t gemm_steps(Padding padding) const;
 
   Span input_blocks(const Term& term, Span output_blocks) const;
