@@ -143,7 +143,8 @@ TEST(Tables, JoinTheLayerBeforeThemOrElseSplitTheLaunch) {
     EXPECT_EQ(extended.launches(), 1);
     EXPECT_LE(extended.worst_steps(), steps(4));
     const Outcome classic = run(net, classic_config());
-    EXPECT_EQ(classic.launches(), 2);
+    // The last function is also a sum, a clamp and a gate, which need no table.
+    EXPECT_EQ(classic.launches(), function == *std::rbegin(kTables) ? 1 : 2);
     EXPECT_LE(classic.worst_steps(), steps(4));
   }
 }

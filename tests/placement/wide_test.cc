@@ -125,7 +125,7 @@ TEST(WideTensors, HaveSumsThatPass32Bits) {
     net.output(net.quantized(net.conv(x, 16, 3, {}, positive)));
     net.output(net.layer("GlobalAveragePool", {net.input({1, 2, 224, 224}, 1, 2)}));
     net.output(net.layer("MatMul", {net.input({5, 700}, 1, 2), net.input({700, 9}, 1, 2)}));
-    const Outcome outcome = run(net, config);
+    const Outcome outcome = run(net, config, {.pins = {{"GlobalAveragePool1", "vta"}}});
     EXPECT_THAT(host_work(outcome), testing::IsEmpty());
     EXPECT_LE(outcome.worst_steps(), steps(3));
   }

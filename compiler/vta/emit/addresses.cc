@@ -17,7 +17,7 @@ TensorAddress Addresses::of(ActivationId id, const Activation& shape) const {
   if (!activation.part) return dense_address(config_, shape, origin, first);
 
   Part part = *activation.part;
-  if (shape.images != activation.images || shape.size != activation.size) {
+  if (shape.images != activation.images || (shape.size != activation.size && shape.size != Extent{})) {
     const std::optional<Offset> step = even_step(activation);
     require(step.has_value(), "%{} is read in another shape, but its pixels are not evenly spaced", id);
     part = {part.whole, part.first, *step * shape.size.area(), *step * shape.size.x, *step};

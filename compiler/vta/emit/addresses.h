@@ -35,7 +35,8 @@ class Addresses {
   void place(ActivationId whole, Origin origin, int64_t address) { wholes_[whole] = {origin, address}; }
 
   TensorAddress of(ActivationId id) const { return of(id, activations_.at(id)); }
-  // With its pixels seen as those of `shape`, such as in one column. They must then have an even_step().
+  // With its pixels seen as those of `shape`, such as in one column. They must then have an even_step(),
+  // unless that is only the first pixel of each image.
   TensorAddress of(ActivationId id, const Activation& shape) const;
 
  private:
