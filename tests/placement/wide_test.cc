@@ -187,14 +187,14 @@ int64_t passes_of(const Outcome& outcome, const Config& config, int64_t blocks) 
   return count_work(config, encoding.decode_program(code)).alu_steps / blocks;
 }
 
-TEST(WideFunctions, TakeTwoPassesBesideTheRequantOnModern) {
+TEST(WideFunctions, TakeTwoPassesOnModern) {
   for (const char* function : {"HardSwish", "Gelu", "Sigmoid"}) {
     Net net;
     const ValueId x = net.input({1, 16, 8, 8});
     net.set_activations(DType::kInt16);
     const ValueId sums = net.quantized(net.add("Conv", {x, net.weights({16, 16, 3, 3}, 0)}));
     net.output(net.layer(function, {sums}));
-    EXPECT_EQ(passes_of(run(net, modern_config()), modern_config(), 6 * 6), 3) << function;
+    EXPECT_EQ(passes_of(run(net, modern_config()), modern_config(), 6 * 6), 2) << function;
   }
 }
 
