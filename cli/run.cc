@@ -2,6 +2,7 @@
 #include "api/run.h"
 
 #include <algorithm>
+#include <cctype>
 #include <memory>
 
 #include "boards/board.h"
@@ -10,6 +11,7 @@
 #include "cli/flag_values.h"
 #include "cli/report_files.h"
 #include "cli/waves.h"
+#include "compiler/pipeline/quantizing_advice.h"
 #include "compiler/pipeline/specialize.h"
 #include "data/folders.h"
 #include "driver/devices/open.h"
@@ -17,8 +19,10 @@
 #include "runtime/module/samples.h"
 #include "runtime/module/tensor_files.h"
 #include "runtime/remote/address.h"
+#include "runtime/remote/ssh.h"
 #include "support/stopwatch.h"
 #include "support/table.h"
+#include "support/terminal.h"
 #include "support/text.h"
 
 namespace vtakit::cli {
@@ -101,6 +105,31 @@ std::string format_outputs(const runtime::Module& module, std::span<const Tensor
   return table.to_string();
 }
 
+// The command that quantises the model on the run's own inputs, into a new file beside it.
+std::string quantize_command_line(const RunArguments& options) {
+  Texts words{"vtakit", "quantize", options.model};
+  for (const std::string& input : options.inputs) words.insert(words.end(), {"--calibrate", input});
+  const ImageFlags& images = options.compile.quantize.images;
+  for (const auto& [flag, value] :
+       {std::pair{"--resize=", images.resize}, {"--mean=", images.mean}, {"--std=", images.deviation}}) {
+    if (!value.empty()) words.push_back(flag + value);
+  }
+  if (images.bgr) words.emplace_back("--bgr");
+  const std::string stem =
+      (std::filesystem::path(options.model) / "").parent_path().replace_extension().string();
+  std::string output = stem + ".int8.onnx";
+  std::error_code ignored;
+  for (int copy = 2; std::filesystem::exists(output, ignored); ++copy)
+    output = fmt::format("{}.int8-{}.onnx", stem, copy);
+  words.insert(words.end(), {"-o", output});
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("-_./=,").find(c) != std::string_view::npos;
+  };
+  for (std::string& word : words)
+    word = std::ranges::all_of(word, is_plain) ? word : remote::shell_word(word);
+  return join(words, " ");
+}
+
 void run(const RunArguments& options) {
   check_device(options);
   const Job job = prepare(options);
@@ -123,6 +152,8 @@ void run(const RunArguments& options) {
   print_config_note(options.compile);
   fmt::print("{}\n{}", to_string(result->report),
              format_outputs(job.module, result->outputs, options.output));
+  if (!api::is_module_file(options.model) && std::ranges::any_of(job.module.notes, advises_quantizing))
+    fmt::print("\nTo quantise it on these inputs:\n  {}\n", printable(quantize_command_line(options)));
 }
 
 }  // namespace

@@ -17,6 +17,10 @@ void prepare_for_cpu(Graph& graph);
 // Computes in float32 what was float16 or bfloat16. Casts keep the types of the inputs and the outputs.
 void widen_16_bit_floats(Graph& graph);
 
+// Turns a dynamically quantised or weight-only graph into the float one that it stands for. One with a
+// QuantizeLinear is left as it is.
+void restore_floats(Graph& graph);
+
 // Removes the nodes that no output depends on, and frees the constants that nothing reads.
 void remove_dead_code(Graph& graph);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "compiler/graph/graph.h"
 
@@ -9,5 +10,8 @@ namespace vtakit {
 
 // Empty if there is nothing to say. It advises quantising only where `vtakit quantize` would take the model.
 std::string quantizing_advice(const Graph& graph);
+
+// Whether a module's note is such advice.
+bool advises_quantizing(std::string_view note);
 
 }  // namespace vtakit

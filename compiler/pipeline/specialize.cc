@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "compiler/frontend/source/source.h"
+#include "compiler/passes/passes.h"
 #include "compiler/pipeline/independence.h"
 #include "runtime/module/samples.h"
 
@@ -21,6 +22,21 @@ std::optional<Graph> try_import(const ParsedModel& model, const ImportOptions& o
 
 bool has_symbolic_rows(const Value& input) {
   return !input.type.shape.empty() && input.type.shape[0] == kDynamic;
+}
+
+// `graph`'s input shapes, with twice the rows.
+ImportOptions with_more_rows(const ParsedModel& model, const Graph& graph) {
+  const std::vector<Value> inputs = model.inputs();
+  ImportOptions doubled;
+  std::vector<int64_t*> rows;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    Shape& shape = doubled.shapes[inputs[i].name] = graph.type(graph.inputs[i]).shape;
+    if (has_symbolic_rows(inputs[i]) && !shape.empty()) rows.push_back(shape.data());
+  }
+  // An input of one row beside longer ones is shared by their rows.
+  const bool has_longer = std::ranges::any_of(rows, [](const int64_t* count) { return *count > 1; });
+  for (int64_t* count : rows) *count *= has_longer && *count == 1 ? 1 : 2;
+  return doubled;
 }
 
 }  // namespace
@@ -64,18 +80,8 @@ Graph import_for(const ParsedModel& model, std::span<const Tensor> inputs) {
 }
 
 bool rows_interact(const ParsedModel& model, const Graph& graph) {
-  const std::vector<Value> inputs = model.inputs();
-  if (std::ranges::none_of(inputs, has_symbolic_rows)) return false;
-  ImportOptions doubled;
-  std::vector<int64_t*> rows;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    Shape& shape = doubled.shapes[inputs[i].name] = graph.type(graph.inputs[i]).shape;
-    if (has_symbolic_rows(inputs[i]) && !shape.empty()) rows.push_back(shape.data());
-  }
-  // An input of one row beside longer ones is shared by their rows.
-  const bool has_longer = std::ranges::any_of(rows, [](const int64_t* count) { return *count > 1; });
-  for (int64_t* count : rows) *count *= has_longer && *count == 1 ? 1 : 2;
-  const std::optional<Graph> twice = try_import(model, doubled);
+  if (std::ranges::none_of(model.inputs(), has_symbolic_rows)) return false;
+  const std::optional<Graph> twice = try_import(model, with_more_rows(model, graph));
   return twice && !samples_are_independent(graph, *twice);
 }
 
@@ -88,8 +94,16 @@ bool rows_interact(const ParsedModel& model, std::span<const Tensor> row) {
     if (!has_symbolic_rows(inputs[i])) options.values[inputs[i].name] = row[i];
   }
   // A window along time, for one, does not fit a single row.
-  const std::optional<Graph> graph = try_import(model, options);
-  return !graph || rows_interact(model, *graph);
+  std::optional<Graph> graph = try_import(model, options);
+  if (!graph) return true;
+  std::optional<Graph> twice = try_import(model, with_more_rows(model, *graph));
+  if (!twice) return false;
+  // Dynamic quantisation gives all rows one scale, but does not make them a sequence.
+  if (std::ranges::count(graph->nodes, "DynamicQuantizeLinear", &Node::op) > 0) {
+    restore_floats(*graph);
+    restore_floats(*twice);
+  }
+  return !samples_are_independent(*graph, *twice);
 }
 
 std::string rows_interact_key(const std::string& input) { return "vtakit.rows_interact." + input; }

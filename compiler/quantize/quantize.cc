@@ -27,6 +27,7 @@ Graph import_with_open_axes(const ParsedModel& model, std::span<const Tensor> sa
   }
   Graph graph = model.import(options);
   widen_16_bit_floats(graph);
+  restore_floats(graph);
   simplify(graph);
   verify(with_sizes_of(sample, graph));
   return graph;

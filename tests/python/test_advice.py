@@ -1,13 +1,15 @@
 """Doing what a message advises works."""
 
 import json
+import shlex
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
-from helpers import accelerated_share, command, normal, parse_model, relative_error
+from helpers import accelerated_share, command, normal, onnx_runtime, parse_model, relative_error
+from onnxruntime.quantization import QuantType, quantize_dynamic
 
 
 @pytest.fixture(autouse=True)
@@ -45,15 +47,51 @@ def test_a_model_that_the_quantiser_would_refuse_is_not_sent_there(model):
     assert "--calibrate" not in text
 
 
-def test_a_dynamically_quantised_model_is_sent_back_to_its_original():
-    text = """(float[1, 32] x) => (float[1, 16] y) {
-        q, scale, zero = DynamicQuantizeLinear(x)  sums = MatMulInteger(q, w, zero)
-        real = Cast<to = 1>(sums)  y = Mul(real, scale)
+def dynamic_model(path):
+    """An embedding, a convolution and two matrix products, through ONNX Runtime's dynamic quantiser."""
+    text = """(int64[N, 8] ids) => (float[N, 16, 16] y) {
+        rows = Gather(table, ids)  channels = Transpose<perm = [0, 2, 1]>(rows)
+        mixed = Conv<pads = [1, 1]>(channels, filters, bias)  h = MatMul(mixed, w)  y = MatMul(h, rows)
     }"""
-    onnx.save(parse_model(text, w=np.ones((32, 16), np.int8)), "m.onnx")
-    assert "the float model that it was made from" in command("compile", "m.onnx", "-o", "m.vta")
-    Path("space.json").write_text("{}")
-    assert "vtakit quantize" not in command("explore", "m.onnx", "--space", "space.json", "-o", "sweep")
+    weights = {
+        "table": normal(50, 16),
+        "filters": normal(16, 16, 3) / 7,
+        "bias": normal(16),
+        "w": normal(8, 8),
+    }
+    options = {"MatMulConstBOnly": False}
+    quantize_dynamic(parse_model(text, **weights), path, weight_type=QuantType.QUInt8, extra_options=options)
+    return np.random.default_rng(0).integers(0, 50, (96, 8))
+
+
+def blockwise_model(path):
+    text = """(float[N, 32] x) => (float[N, 16] y) {
+        real = DequantizeLinear<axis = 0, block_size = 8>(w, scales)  y = MatMul(x, real)
+    }"""
+    weights = {"w": (normal(32, 16) * 30).astype(np.int8), "scales": 0.01 + np.abs(normal(4, 16)) / 100}
+    model = parse_model(text, 21, **weights)
+    onnx.save(model, path)
+    return normal(96, 32)
+
+
+@pytest.mark.parametrize(("write", "cause"), [(dynamic_model, "dynamically"), (blockwise_model, "weights")])
+def test_the_command_that_run_prints_gives_a_static_model(write, cause):
+    samples = write("it's mine.onnx")
+    np.save("some samples.npy", samples[:64])
+    np.save("x.npy", samples[64:])
+    Path("it's mine.int8.onnx").write_text("taken")
+    text = command("run", "it's mine.onnx", "-i", "some samples.npy")
+    assert cause in text
+    program, *words = shlex.split(text.splitlines()[-1])
+    assert program == "vtakit"
+    assert "calibrated on 64 samples" in command(*words)
+    assert Path("it's mine.int8.onnx").read_text() == "taken"
+    onnx.checker.check_model(words[-1], full_check=True)
+    assert "vtakit quantize" not in command(
+        "run", words[-1], "-i", "x.npy", "-o", "out", "--report", "r.json"
+    )
+    assert accelerated_share(json.loads(Path("r.json").read_text())) == 1
+    assert relative_error(np.load("out/output_0.npy"), onnx_runtime("it's mine.onnx", samples[64:])[0]) < 0.05
 
 
 def test_external_data_is_found_where_the_message_says_to_put_it():

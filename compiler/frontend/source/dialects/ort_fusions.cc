@@ -151,15 +151,23 @@ ValueIds embed_normalization(Call& call) {
     kTokenMask,
     kPlaceIds
   };
-  call.accept(9, "epsilon mask_index_type");
+  // In the quantised form, five scales and five zero points follow the mask.
+  const bool is_quantised = call.node.op.ends_with("QEmbedLayerNormalization");
+  call.accept(is_quantised ? 18 : 9, "epsilon mask_index_type");
   Builder& build = call.build;
-  const ValueId places =
-      call.has(kPlaceIds) ? call.input(kPlaceIds) : positions_along(build, call.input(kIds), 1);
-  ValueId sum = build.add("Gather", {call.input(kWords), call.input(kIds)});
-  sum = plus(build, sum, build.add("Gather", {call.input(kPlaces), places}));
-  if (call.has(kSegmentIds))
-    sum = plus(build, sum, build.add("Gather", {call.input(kSegments), call.input(kSegmentIds)}));
-  const ValueId y = build.add("LayerNormalization", {sum, call.input(kScale), call.input(kBias)},
+  const auto read = [&](int table, ValueId rows = kNoValue) {
+    const ValueId stored =
+        rows == kNoValue ? call.input(table) : build.add("Gather", {call.input(table), rows});
+    return is_quantised
+               ? call.add("DequantizeLinear", {stored, call.input(table + 6), call.input(table + 11)})
+               : stored;
+  };
+  const bool has_places = !is_quantised && call.has(kPlaceIds);
+  ValueId sum = read(kWords, call.input(kIds));
+  sum = plus(build, sum,
+             read(kPlaces, has_places ? call.input(kPlaceIds) : positions_along(build, call.input(kIds), 1)));
+  if (call.has(kSegmentIds)) sum = plus(build, sum, read(kSegments, call.input(kSegmentIds)));
+  const ValueId y = build.add("LayerNormalization", {sum, read(kScale), read(kBias)},
                               {{"epsilon", call.node.attributes.real("epsilon", kFusedEpsilon)}});
   const ValueId mask = call.has(kTokenMask) ? call.input(kTokenMask) : times(build, call.input(kIds), 0);
   return {y, build.add("ReduceSum", {mask, build.ints({1})}, {{"keepdims", 0}}), sum};
@@ -194,6 +202,8 @@ constexpr Rewrite kOrtFusions[] = {
     {"com.microsoft.Gelu", biased_gelu, "Gelu"},
     {"com.microsoft.GemmFastGelu", biased_gelu, "MatMul, Add and Gelu"},
     {"com.microsoft.GroupNorm", group_norm, "GroupNormalization and the activation"},
+    {"com.microsoft.QEmbedLayerNormalization", embed_normalization,
+     "Gather, DequantizeLinear, Add and LayerNormalization"},
     {"com.microsoft.QuickGelu", quick_gelu, "Sigmoid and Mul"},
     {"com.microsoft.SkipLayerNormalization", skip_normalization, "Add and LayerNormalization"},
     {"com.microsoft.SkipSimplifiedLayerNormalization", skip_normalization, "Add and RMSNormalization"},
