@@ -84,6 +84,8 @@ int64_t multiply_adds(const Graph& graph, const Node& node) {
     double sum = 0;
     for (const Node& inner : subgraph.nodes) sum += static_cast<double>(multiply_adds(subgraph, inner));
     most = std::max(most, sum);
+    // Placement marks an If whose second branch only guards against unusual inputs.
+    if (node.attributes.flag("rare_else")) break;
   }
   const int64_t trips = node.op == "Loop" ? trip_count(graph, node).value_or(1) : 1;
   // Loops nest, so their count could pass any integer. It stops at the limit for one operator.

@@ -72,14 +72,6 @@ TEST_F(SharedModels, ResNet18PeaksUnder400MB) {
   EXPECT_LT(result.peak_memory_bytes, 400'000'000);
 }
 
-TEST_F(SharedModels, ACustomOperatorIsRefusedByName) {
-  EXPECT_THAT(complaint(1, {"compile", ModelFolder("qonnx_custom_op").model(), "-o", file("m.vta")}),
-              HasSubstr("onnx.brevitas.Quant"));
-  // It comes before any complaint about inputs, which nobody should prepare in vain.
-  EXPECT_THAT(complaint(1, {"run", ModelFolder("qonnx_custom_op").model()}),
-              HasSubstr("onnx.brevitas.Quant"));
-}
-
 TEST_F(SharedModels, InspectDisassemblesAStream) {
   EXPECT_THAT(output_of({"inspect", shared_dir() / "streams/1x16_resnet18_c2"}), HasSubstr("FINISH"));
 }

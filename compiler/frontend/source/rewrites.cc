@@ -284,7 +284,7 @@ const std::vector<Rewrite>& all_rewrites() {
     std::vector<Rewrite> all;
     for (const std::span<const Rewrite> table :
          {standard_rewrites(), composite_rewrites(), quantised_rewrites(), sequence_rewrites(),
-          ort_fusion_rewrites(), ort_attention_rewrites(), ort_weight_rewrites()})
+          ort_fusion_rewrites(), ort_attention_rewrites(), ort_weight_rewrites(), qonnx_rewrites()})
       all.insert(all.end(), table.begin(), table.end());
     return all;
   }();
@@ -293,7 +293,7 @@ const std::vector<Rewrite>& all_rewrites() {
 
 const Rewrite* find_rewrite(std::string_view op) {
   const auto found = std::ranges::find(all_rewrites(), op, &Rewrite::name);
-  return found == all_rewrites().end() ? nullptr : &*found;
+  return found == all_rewrites().end() ? find_qonnx_rewrite(op) : &*found;
 }
 
 ValueIds add_canonical(Call call) {

@@ -52,6 +52,9 @@ std::span<const Rewrite> sequence_rewrites();
 std::span<const Rewrite> ort_fusion_rewrites();
 std::span<const Rewrite> ort_attention_rewrites();
 std::span<const Rewrite> ort_weight_rewrites();
+std::span<const Rewrite> qonnx_rewrites();
+// One of those, in any domain that exporters have put it in. Null if there is none.
+const Rewrite* find_qonnx_rewrite(std::string_view op);
 
 // Those of all the tables above.
 const std::vector<Rewrite>& all_rewrites();

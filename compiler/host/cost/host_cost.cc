@@ -44,6 +44,7 @@ void add_computation(HostWork& work, const Graph& graph, const Node& node) {
     const HostWork inner = count_host_work(subgraph);
     inner_bytes = std::max(inner_bytes, inner.bytes);
     work.is_lower_bound |= inner.is_lower_bound;
+    if (node.attributes.flag("rare_else")) break;
   }
   const std::optional<int64_t> trips = node.op == "Loop" ? ops::trip_count(graph, node) : 1;
   work.is_lower_bound |= !trips;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "compiler/vta/ir/refusal.h"
+#include "compiler/vta/lower/narrow_rescale.h"
 
 namespace vtakit::accel {
 
@@ -22,7 +23,7 @@ Rescale PassWriter::rescale(const Rounding& rounding, Range range, Quantization 
   const double inherited = sum_error * most.scale;
   goal.tolerance = tolerance - inherited;
   auto planned = is_wide(rounding.type) ? plan_close_rescale(goal, extensions.requantize)
-                                        : plan_rescale(goal, extensions.requantize);
+                                        : plan_narrow_rescale(goal, extensions.requantize);
   refuse_unless(planned.has_value(), "32-bit arithmetic cannot rescale by {:.3g} to {:.3g} within {}",
                 least.scale, most.scale, is_wide(rounding.type) ? "8 steps of 16 bits" : "1/32 of a step");
   planned->error += inherited;

@@ -1,4 +1,4 @@
 vtakit_library(partition
   PARTS moves rules
   PUBLIC vtakit::capabilities vtakit::module vtakit::vta_stored
-  PRIVATE vtakit::host_cost vtakit::ops vtakit::passes)
+  PRIVATE vtakit::grids vtakit::host_cost vtakit::ops vtakit::passes)

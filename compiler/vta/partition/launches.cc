@@ -122,10 +122,11 @@ class Rewriter {
           Row{.name = planned.layer.name, .op = "Copy", .device = DeviceKind::kVta});
       row.bits = activation_bits(plan_.activations, planned.layer);
     }
+    std::set<std::string> named;
     for (const int index : planned.nodes) {
       const Node& node = old_nodes_[index];
       const bool is_first = index == planned.nodes.front();
-      if (!has_row(planned, index) || (!is_first && node.name == planned.layer.name)) continue;
+      if (!has_row(planned, index) || !named.insert(node.name).second) continue;
       Row row{.name = is_first ? planned.layer.name : node.name, .op = node.op, .device = DeviceKind::kVta};
       if (!is_first) row.fused_into = planned.layer.name;
       if (is_first && !accel::layers_can_share_a_launch(config_)) {

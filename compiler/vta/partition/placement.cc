@@ -3,6 +3,7 @@
 #include <set>
 
 #include "compiler/host/cost/host_cost.h"
+#include "compiler/vta/grids/grids.h"
 #include "compiler/vta/ir/verify.h"
 #include "compiler/vta/partition/launches.h"
 #include "compiler/vta/partition/pins.h"
@@ -17,6 +18,14 @@ void name_unnamed_nodes(Graph& graph) {
     Node& node = graph.nodes[index];
     if (node.name.empty()) node.name = fmt::format("{}_{}", node.op, index);
   }
+}
+
+std::set<std::string> accelerated_names(const Graph& graph, const Plan& plan) {
+  std::set<std::string> names;
+  for (const PlannedLayer& planned : plan.layers) {
+    for (const int index : planned.nodes) names.insert(graph.nodes[index].name);
+  }
+  return names;
 }
 
 void make_layer_names_unique(Plan& plan) {
@@ -55,10 +64,20 @@ Placement place(Graph graph, const Config& config, const Options& options) {
   Pins preferences = pins;
   for (const accel::LayerChoice& choice : choices)
     preferences.try_emplace(choice.layer, Pin{.strategy = choice.strategy});
-  Plan plan = match_layers(graph, config, preferences, options.filters);
-  fold_channel_maps(config, plan);
-  keep_what_is_needed(graph, plan);
-  keep_what_pays(graph, pins, options.host != nullptr ? *options.host : default_host(), plan);
+  const HostProcessor host = options.host != nullptr ? *options.host : default_host();
+  const auto choose_layers = [&](const Graph& form) {
+    Plan chosen = match_layers(form, config, preferences, options.filters);
+    fold_channel_maps(config, chosen);
+    keep_what_is_needed(form, chosen);
+    keep_what_pays(form, pins, host, chosen);
+    return chosen;
+  };
+  const grids::HostLayers added =
+      grids::complete(graph, [&](const Graph& form) { return accelerated_names(form, choose_layers(form)); });
+  Plan plan = choose_layers(graph);
+  for (size_t index = 0; index < graph.nodes.size(); ++index) {
+    if (added.contains(graph.nodes[index].name)) plan.reasons[index] = added.at(graph.nodes[index].name);
+  }
   fuse_layers(config, pins, plan);
   make_layer_names_unique(plan);
   fold_input_patches(config, choices, plan);

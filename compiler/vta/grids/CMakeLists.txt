@@ -1,0 +1,1 @@
+vtakit_library(grids PUBLIC vtakit::capabilities PRIVATE vtakit::ops vtakit::passes)
