@@ -116,6 +116,10 @@ void add_run_totals(const RunFigures& run, Table& table) {
         {"verified",
          fmt::format("no races; the worst error is {:.3f} of a quantisation step{}", worst->narrow,
                      worst->wide > 0 ? fmt::format(" in 8 bits, and {:.3f} in 16", worst->wide) : "")});
+    if (worst->row_narrow > 0 || worst->row_wide > 0) {
+      table.add_row({"", fmt::format("after Softmax and norms, {:.3f} in 8 bits and {:.3f} in 16",
+                                     worst->row_narrow, worst->row_wide)});
+    }
   }
   if (run.accuracy) add_accuracy(*run.accuracy, table);
 }
@@ -196,6 +200,8 @@ Json to_json(const ModelReport& report) {
     if (run->worst_errors) {
       json["worst_error_steps"] = run->worst_errors->narrow;
       json["worst_wide_error_steps"] = run->worst_errors->wide;
+      json["worst_row_error_steps"] = run->worst_errors->row_narrow;
+      json["worst_wide_row_error_steps"] = run->worst_errors->row_wide;
     }
     if (const auto& accuracy = run->accuracy) {
       json["accuracy"] = share_of_rows(*accuracy, accuracy->top1);

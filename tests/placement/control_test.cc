@@ -52,7 +52,7 @@ TEST(Pins, ThatCannotBeMetAreErrors) {
               AllOf(HasSubstr("names no layer"), HasSubstr("'Conv2'")));
   EXPECT_THAT(error_of([] { run_with_pin("Conv2", "gpu"); }), HasSubstr("choose from cpu, vta, dense"));
   EXPECT_THAT(error_of([] { run_with_pin("Softmax1", "vta"); }),
-              HasSubstr("cannot be met: the accelerator has no Softmax"));
+              HasSubstr("cannot be met: the config lacks the reduce extension"));
   EXPECT_THAT(error_of([] { run_with_pin("Conv1", "max_pool"); }),
               AllOf(HasSubstr("Conv1"), HasSubstr("not a max pool")));
   EXPECT_THAT(error_of([] { run_with_pin("QuantizeLinear2", "dense"); }), HasSubstr("has no strategy"));

@@ -82,10 +82,10 @@ TEST(LayerIr, AnyWidthIsStoredAndOneThatTheBackEndLacksIsRefused) {
 
 TEST(Refusals, NameTheExtensionThatIsMissing) {
   Net net;
-  net.output(net.layer("Softmax", {net.layer("Tanh", {net.input({4, 30})})}));
+  net.output(net.layer("Hardmax", {net.layer("Tanh", {net.input({4, 30})})}));
   const Outcome outcome = run(net, classic_config());
   EXPECT_EQ(outcome.row("Tanh1").missing_extension, "lookup");
-  EXPECT_EQ(outcome.row("Softmax1").missing_extension, "");
+  EXPECT_EQ(outcome.row("Hardmax1").missing_extension, "");
 }
 
 TEST(Refusals, DoNotHideAnInternalError) {

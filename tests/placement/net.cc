@@ -35,9 +35,15 @@ double Net::uniform(double low, double high) {
 }
 
 ValueId Net::real_input(const Shape& shape, double low, double high) {
-  const ValueId id = graph_.add_input("x" + std::to_string(graph_.inputs.size()), {DType::kFloat32, shape});
-  values_[id] = Tensor(DType::kFloat32, shape);
-  for (float& value : values_[id].values<float>()) value = static_cast<float>(uniform(low, high));
+  Tensor values(DType::kFloat32, shape);
+  for (float& value : values.values<float>()) value = static_cast<float>(uniform(low, high));
+  return real_input(std::move(values));
+}
+
+ValueId Net::real_input(Tensor values) {
+  const ValueId id =
+      graph_.add_input("x" + std::to_string(graph_.inputs.size()), {DType::kFloat32, values.shape()});
+  values_[id] = std::move(values);
   return id;
 }
 

@@ -32,6 +32,7 @@ class Net {
 
   // Activations are real numbers, here and below.
   ValueId real_input(const Shape& shape, double low = -1, double high = 1);
+  ValueId real_input(Tensor values);
   ValueId input(const Shape& shape, double low = -1, double high = 1) {
     return quantized(real_input(shape, low, high));
   }

@@ -140,6 +140,9 @@ TEST(Operators, ReachEveryStrategy) {
   Net net;
   net.output(net.quantized(net.conv(net.input({1, 24, 4, 4}), 24, 3, {{"group", 24}})));
   std::set<std::string> reached{run(net, extended_config()).strategies().at(0)};
+  Net rows;
+  rows.output(rows.layer("Softmax", {rows.layer("LpNormalization", {rows.input({4, 9})})}));
+  for (const std::string& strategy : run(rows, modern_config()).strategies()) reached.insert(strategy);
   for (const Placed& placed : kPlaced) reached.insert(placed.strategy);
   EXPECT_THAT(reached, testing::UnorderedElementsAreArray(accel::strategy_names()));
 }
@@ -176,7 +179,7 @@ struct Refused {
 };
 
 const Refused kRefused[] = {
-    {"Softmax1", "has no Softmax", [](Net& n) { return n.layer("Softmax", {image(n)}); }},
+    {"Hardmax1", "has no Hardmax", [](Net& n) { return n.layer("Hardmax", {image(n)}); }},
     {"Sigmoid1", "lookup extension", [](Net& n) { return n.layer("Sigmoid", {image(n)}); }},
     {"Conv1", "leaves the model unquantised", [](Net& n) { return n.conv(image(n), 4, 1); }},
     {"Conv1", "reaches Tanh 'Tanh1'", [](Net& n) { return n.add("Tanh", {n.conv(image(n), 4, 1)}); }},

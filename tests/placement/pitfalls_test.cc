@@ -115,7 +115,7 @@ TEST(Pitfalls, TheReportSaysWhatRanWhere) {
   EXPECT_EQ(outcome.row("GlobalAveragePool1").strategy, "average_pool");
   EXPECT_EQ(outcome.row("Gemm1").strategy, "dense");
   EXPECT_GT(outcome.row("Gemm1").cycles, 0);
-  EXPECT_EQ(outcome.row("Softmax1").reason, "the accelerator has no Softmax");
+  EXPECT_EQ(outcome.row("Softmax1").reason, "the config lacks the reduce extension");
 }
 
 TEST(Pitfalls, ScalesNeedNotBePowersOfTwo) {

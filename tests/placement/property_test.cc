@@ -1,6 +1,7 @@
 // Random graphs on random configs agree with the interpreter. VTAKIT_PLACEMENT_CASES sets how many are tried,
 // and VTAKIT_PLACEMENT_SEED the first one's seed.
 #include <cmath>
+#include <utility>
 
 #include "outcome.h"
 #include "simulator/random/random_program.h"
@@ -51,7 +52,8 @@ class RandomNet {
     earlier_.push_back(x_);
     bound_ = 0;
     roundings_.push_back(0);
-    x_ = main_operator();
+    follows_rows_ = dice_.one_in(6);
+    x_ = follows_rows_ ? row_operator() : main_operator();
     // A table's input is quantised; the others may share their layer's rounding.
     for (int64_t followers = dice_.below(3); followers > 0; --followers) {
       const bool as_table = dice_.one_in(5);
@@ -73,7 +75,9 @@ class RandomNet {
       x_ = net_.quantized(x_, coverage);
       // Two roundings of nearby values differ by a step at most, and the accelerator's may be 1/32 off, or 8
       // in 16 bits.
-      bound_ += (is_wide ? 9.1 : 1.04) * net_.step(x_);
+      // The first after a Softmax or a norm may be a whole step off, or 32.
+      const bool ends_rows = std::exchange(follows_rows_, false);
+      bound_ += (is_wide ? (ends_rows ? 33 : 9.1) : (ends_rows ? 1.51 : 1.04)) * net_.step(x_);
       ++roundings_.back();
       if (dice_.one_in(8)) x_ = net_.narrowed(x_, static_cast<int>(dice_.between(2, 5)));
     } while (dice_.one_in(5));
@@ -183,6 +187,24 @@ class RandomNet {
     }
   }
 
+  // Along the channels. A large epsilon keeps the interpreter's float32 accurate in a row of nearly equal
+  // values.
+  ValueId row_operator() {
+    const int64_t length = shape()[1];
+    if (dice_.one_in(2)) {
+      const Shape mask{1, length, dice_.pick<int64_t>({1, shape()[2]}), 1};
+      const ValueId logits = dice_.one_in(2) ? x_ : net_.add("Add", {x_, other_input(mask)});
+      return net_.add("Softmax", {logits}, {{"axis", 1}});
+    }
+    const ValueId tokens = net_.add("Transpose", {x_}, {{"perm", Ints{0, 2, 3, 1}}});
+    const Attributes epsilon{{"epsilon", std::pow(4 * net_.byte_step(x_), 2)}};
+    const ValueId gains = net_.reals({length}, -1, 2);
+    const ValueId y = dice_.one_in(2) ? net_.add("RMSNormalization", {tokens, gains}, epsilon)
+                                      : net_.add("LayerNormalization",
+                                                 {tokens, gains, net_.reals({length}, -1, 1)}, epsilon);
+    return net_.add("Transpose", {y}, {{"perm", Ints{0, 3, 1, 2}}});
+  }
+
   ValueId follower() {
     const double reach = 100 * net_.byte_step(x_);
     const Shape per_channel{shape()[1], 1, 1};
@@ -212,6 +234,7 @@ class RandomNet {
   Net net_;
   random_programs::Dice& dice_;
   bool mixes_widths_;
+  bool follows_rows_ = false;
   ValueId x_ = kNoValue;
   std::vector<ValueId> earlier_;
   double bound_ = 0;

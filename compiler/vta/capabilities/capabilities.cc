@@ -45,6 +45,10 @@ constexpr Capability kCapabilities[] = {
     {"LeakyRelu", Form::kLeakyRelu, &kSlopes},
     {"PRelu", Form::kLeakyRelu, &kSlopes},
     {"HardSigmoid", Form::kHardSigmoid, &kAlways},
+    {"Softmax", Form::kSoftmax, &kShares},
+    {"LayerNormalization", Form::kNormalization, &kNorms},
+    {"RMSNormalization", Form::kNormalization, &kNorms},
+    {"LpNormalization", Form::kNormalization, &kNorms},
     // Cast is left out: it comes ahead of a model's first quantisation, where the host has the data anyway.
     {"Abs", Form::kTable, &kFunctionOfOneTensor},
     {"Acos", Form::kTable, &kFunctionOfOneTensor},

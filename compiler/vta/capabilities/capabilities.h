@@ -27,6 +27,8 @@ enum class Form : uint8_t {
   kClamp,
   kLeakyRelu,
   kHardSigmoid,
+  kSoftmax,
+  kNormalization,
   kTable,  // only as part of a function of one tensor
 };
 

@@ -69,6 +69,12 @@ void check_pad(const Constants& constants, const Node& node) {
                 "it pads with {}, not zero", value);
 }
 
+void check_norm(const Constants& constants, const Node& node) {
+  refuse_unless(node.outputs.size() == 1, "it also gives its mean and deviation");
+  refuse_unless(node.attributes.integer("p", 2) == 2, "it divides by a sum of magnitudes, not of squares");
+  for (const int input : {1, 2}) row_parameter(constants, node, input, 0);
+}
+
 }  // namespace
 
 const Conditions kAlways{"None"};
@@ -95,6 +101,13 @@ const Conditions kBounds{"The same bounds for all elements",
                          [](const Constants& all, const Node& node) { bounds_of(all, node); }};
 const Conditions kSlopes{"One slope for all elements, or one for each channel",
                          [](const Constants& all, const Node& node) { slopes_of(all, node); }};
+const Conditions kShares{
+    "The `reduce` extension; along the channels. A scalar factor and the Add of a quantised mask, which may "
+    "broadcast, join it if their result is not quantised.",
+    [](const Constants& all, const Node& node) { row_axis_of(all, node); }, &Extensions::reduce};
+const Conditions kNorms{
+    "The `reduce` extension; along the channels, with constant gains and offsets; `p` is 2", check_norm,
+    &Extensions::reduce};
 const Conditions kFunctionOfOneTensor{
     "The `lookup` or `interpolate` extension. They must be part of an element-wise function of one tensor, "
     "such as SiLU, "
@@ -180,6 +193,32 @@ RealConstant slopes_of(const Constants& constants, const Node& node) {
   refuse_unless(std::ranges::count(slopes.shape, std::ssize(slopes.values)) == 1,
                 "its slopes vary along several axes");
   return slopes;
+}
+
+RowAxis row_axis_of(const Constants& constants, const Node& node) {
+  Shape shape = constants.shape(node.inputs[0]);
+  const int64_t axis = from_front(node.attributes.integer("axis", -1), std::ssize(shape));
+  if (node.op == "LayerNormalization" || node.op == "RMSNormalization") {
+    shape[axis] = element_count(std::span(shape).subspan(axis));
+    shape.resize(axis + 1);
+  }
+  return {shape, axis};
+}
+
+std::vector<double> row_parameter(const Constants& constants, const Node& node, int input, double fallback) {
+  const auto [shape, axis] = row_axis_of(constants, node);
+  RealConstant constant =
+      node.input(input) == kNoValue ? RealConstant{{}, {fallback}} : constants.reals(node.inputs[input]);
+  if (constant.values.size() == 1) constant.values.resize(shape[axis], double{constant.values[0]});
+  const int64_t row_rank = std::ssize(constants.shape(node.inputs[0])) - axis;
+  const auto across_rows =
+      std::span(constant.shape).first(std::max<int64_t>(std::ssize(constant.shape) - row_rank, 0));
+  refuse_unless(element_count(across_rows) == 1 && std::ssize(constant.values) == shape[axis],
+                "its gains or offsets are {}, not one for each position along its axes",
+                format_shape(constant.shape));
+  refuse_unless(std::ranges::all_of(constant.values, [](double value) { return std::isfinite(value); }),
+                "its gains or offsets are not finite");
+  return std::move(constant.values);
 }
 
 }  // namespace vtakit::placement

@@ -19,6 +19,8 @@ extern const Conditions kResizing;
 extern const Conditions kConstantBorder;
 extern const Conditions kBounds;
 extern const Conditions kSlopes;
+extern const Conditions kShares;
+extern const Conditions kNorms;
 extern const Conditions kFunctionOfOneTensor;
 
 // Each of these refuses a node that it cannot read so.
@@ -42,6 +44,16 @@ struct Bounds {
   accel::Range range;
 };
 Bounds bounds_of(const Constants& constants, const Node& node);
+
+// Of a Softmax or a norm: its input's shape, with the axes that it runs along merged into one.
+struct RowAxis {
+  Shape shape;
+  int64_t axis = 0;
+};
+RowAxis row_axis_of(const Constants& constants, const Node& node);
+
+// A norm's gains or offsets, one for each position along that axis. All are `fallback` if it has none.
+std::vector<double> row_parameter(const Constants& constants, const Node& node, int input, double fallback);
 
 // Of a LeakyRelu or PRelu.
 RealConstant slopes_of(const Constants& constants, const Node& node);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "compiler/vta/emit/array_steps.h"
+#include "compiler/vta/emit/row_steps.h"
 #include "compiler/vta/lower/packing.h"
 #include "compiler/vta/schedule/buffers.h"
 #include "simulator/timing/timing_model.h"
@@ -206,29 +207,35 @@ class TileEncoder {
   }
 
   void encode(const Alu& alu) {
+    if (alu.clamp) stream_.set_clamp(*alu.clamp);
+    const Instruction instruction{.opcode = Opcode::kAlu,
+                                  .operation = alu.operation,
+                                  .use_imm = std::holds_alternative<Alu::Immediate>(alu.operand),
+                                  .imm = alu.immediate};
+    if (const auto* own = std::get_if<Alu::OwnPixel>(&alu.operand))
+      return run_pixel_by_pixel(instruction, alu, tile(alu.sums), tile(own->tile), stream_);
     Source source{};
     if (const auto* rows = std::get_if<Alu::Rows>(&alu.operand)) {
       source = {tile(rows->parameters).base + rows->first, rows->per_block ? rows->width : 0, false};
     } else if (const auto* other = std::get_if<Alu::Sums>(&alu.operand)) {
       source = {tile(other->tile).at(other->one_pixel ? kFirstPixel : alu.pixels), 1, !other->one_pixel};
     }
-    if (alu.clamp) stream_.set_clamp(*alu.clamp);
-    run_on_pixels({.opcode = Opcode::kAlu,
-                   .operation = alu.operation,
-                   .use_imm = std::holds_alternative<Alu::Immediate>(alu.operand),
-                   .imm = alu.immediate},
-                  tile(alu.sums), alu.pixels, source);
+    run_on_pixels(instruction, tile(alu.sums), alu.pixels, source, alu.first_block);
   }
+
+  void encode(const Reduce& reduce) { encode_reduction(program_, reduce, stream_); }
+  void encode(const Spread& spread) { encode_spread(program_, spread, stream_); }
 
   // Blocks go in the outer loop, so that an operand row stays put for many steps. The pixels take the inner
   // loop, and unless they are evenly spaced, their shorter side takes a micro-op each.
-  void run_on_pixels(Instruction instruction, const Tile& sums, const Rectangle& part, const Source& source) {
+  void run_on_pixels(Instruction instruction, const Tile& sums, const Rectangle& part, const Source& source,
+                     int64_t first_block = 0) {
     Box::Repeat looped{part.columns.size(), sums.blocks};
     Box::Repeat listed{part.rows.size(), sums.row_pitch()};
     if (part.columns.size() == sums.pixels.x) looped.count *= std::exchange(listed.count, 1);
     if (listed.count > looped.count) std::swap(listed, looped);
 
-    instruction.loops = {.iter_out = sums.blocks,
+    instruction.loops = {.iter_out = sums.blocks - first_block,
                          .iter_in = looped.count,
                          .dst_out = 1,
                          .dst_in = looped.stride,
@@ -238,8 +245,9 @@ class TileEncoder {
       micro_ops_.clear();
       for (int64_t i = piece.begin; i < piece.end; ++i) {
         const int64_t offset = i * listed.stride;
-        micro_ops_.push_back({static_cast<int32_t>(sums.at(part) + offset),
-                              static_cast<int32_t>(source.row + (source.follows_pixels ? offset : 0))});
+        micro_ops_.push_back({static_cast<int32_t>(sums.at(part) + first_block + offset),
+                              static_cast<int32_t>(source.row + first_block * source.block_step +
+                                                   (source.follows_pixels ? offset : 0))});
       }
       stream_.run(instruction, micro_ops_);
     }

@@ -44,6 +44,8 @@ std::vector<ActivationId> activations_read(const Layer& layer) {
     ids.push_back(product->matrix.id);
     if (product->ones) ids.push_back(*product->ones);
   }
+  if (const auto* softmax = std::get_if<Softmax>(&layer.core); softmax != nullptr && softmax->mask)
+    ids.push_back(softmax->mask->values.id);
   for (const Stage& stage : layer.stages) {
     if (const auto* gate = std::get_if<Gate>(&stage)) ids.push_back(gate->factor.id);
     if (const auto* residual = std::get_if<Residual>(&stage)) ids.push_back(residual->addend.id);

@@ -87,8 +87,29 @@ struct Resample {
   Line columns;
 };
 
+// exp(x) over the sum of those along the channels.
+struct Softmax {
+  // It is added to the input first, and has the same channels.
+  struct Mask {
+    Operand values;
+    std::vector<int32_t> pixels;  // the one that each pixel of the input takes
+  };
+  std::optional<Mask> mask;
+};
+
+// x / sqrt(mean(x^2) + epsilon) along the channels, or zero where that divisor is.
+struct Normalize {
+  bool centred = true;  // Their mean is taken off first.
+  double epsilon = 0;
+};
+
 // What a layer computes from its inputs: a real number for each element of its output.
-using Core = std::variant<Conv, MatMul, Pool, Concat, Upsample, GatheredMatMul, Resample>;
+using Core = std::variant<Conv, MatMul, Pool, Concat, Upsample, GatheredMatMul, Resample, Softmax, Normalize>;
+
+// Whether each result depends on all the channels of its pixel, and not linearly.
+inline bool works_on_rows(const Core& core) {
+  return std::holds_alternative<Softmax>(core) || std::holds_alternative<Normalize>(core);
+}
 
 struct Layer {
   std::string name;  // unique: schedules and pins refer to it

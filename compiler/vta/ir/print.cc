@@ -46,6 +46,14 @@ std::string core_text(const Pool& pool) {
 std::string core_text(const Concat& /*concat*/) { return "copy"; }
 std::string core_text(const Upsample& upsample) { return "upsample " + pair_text(upsample.factor); }
 
+std::string core_text(const Softmax& softmax) {
+  return softmax.mask ? "softmax, with the mask " + to_string(softmax.mask->values) : "softmax";
+}
+
+std::string core_text(const Normalize& norm) {
+  return fmt::format("{}_norm, epsilon {:.4g}", norm.centred ? "layer" : "rms", norm.epsilon);
+}
+
 std::string declaration(const Network& network, ActivationId id) {
   const Activation& it = network.activations.at(id);
   return fmt::format("%{}: {}[{}x{}x{}]", id, to_string(it.type), it.images, pair_text(it.size), it.channels);

@@ -274,6 +274,47 @@ PixelFunction define(const Upsample& upsample, const Context& context) {
   };
 }
 
+Position position_of(const Activation& shape, int64_t pixel) {
+  return {pixel / shape.size.area(), pixel / shape.size.x % shape.size.y, pixel % shape.size.x};
+}
+
+PixelFunction define(const Softmax& softmax, const Context& context) {
+  const std::optional<Pixels> mask =
+      softmax.mask ? std::optional(context.image(softmax.mask->values)) : std::nullopt;
+  return [&softmax, mask, input = context.input()](Position at, std::span<double> result) {
+    for (int64_t c = 0; c < std::ssize(result); ++c) result[c] = input.real(at, c);
+    if (mask) {
+      const Extent size = input.shape().size;
+      const Position source =
+          position_of(mask->shape(), softmax.mask->pixels[(at.image * size.y + at.y) * size.x + at.x]);
+      // Less its largest, so that a row which is masked all over does not swallow the scores' digits.
+      int largest = kInt16.min();
+      for (int64_t c = 0; c < std::ssize(result); ++c) largest = std::max(largest, mask->pixel(source)[c]);
+      for (int64_t c = 0; c < std::ssize(result); ++c)
+        result[c] += mask->quantization().scale * (mask->pixel(source)[c] - largest);
+    }
+    const double peak = std::ranges::max(result);
+    for (double& value : result) value = std::exp(value - peak);
+    const double total = std::accumulate(result.begin(), result.end(), 0.0);
+    for (double& value : result) value /= total;
+  };
+}
+
+// In steps of the input, where a constant row's mean is exact.
+PixelFunction define(const Normalize& norm, const Context& context) {
+  return [&norm, input = context.input()](Position at, std::span<double> result) {
+    const auto length = static_cast<double>(result.size());
+    const double scale = input.quantization().scale;
+    for (int64_t c = 0; c < std::ssize(result); ++c)
+      result[c] = centred(input.pixel(at)[c], input.quantization());
+    const double mean = norm.centred ? std::accumulate(result.begin(), result.end(), 0.0) / length : 0;
+    for (double& value : result) value = (value - mean) * scale;
+    const double squares = std::inner_product(result.begin(), result.end(), result.begin(), 0.0);
+    const double divisor = std::sqrt(squares / length + norm.epsilon);
+    for (double& value : result) value = divisor > 0 ? value / divisor : 0;
+  };
+}
+
 // How well the stages explain a stored element.
 struct Explanation {
   WorstErrors errors;  // of the roundings on the way
@@ -286,8 +327,16 @@ struct Explanation {
 // stored one, and tries the nearest first.
 class Explainer {
  public:
-  Explainer(const std::vector<Stage>& stages, IntType output, const Element& element)
-      : stages_(stages), output_(output), element_(element) {}
+  Explainer(const Layer& layer, IntType output, const Element& element)
+      : stages_(layer.stages),
+        row_rounding_(works_on_rows(layer.core) ? &first_rounding(layer) : nullptr),
+        output_(output),
+        element_(element) {}
+
+  // How far the stored element may be from the last stage's result. What a table gives is not rounded again.
+  double last_bound() const {
+    return std::holds_alternative<Lookup>(stages_.back()) ? 0 : bound_at(stages_.size() - 1, output_);
+  }
 
   Explanation explain(double core_result, double stored) {
     stored_ = stored;
@@ -296,6 +345,16 @@ class Explainer {
   }
 
  private:
+  bool ends_row_core(size_t index) const {
+    return row_rounding_ != nullptr && std::get_if<Quantize>(&stages_[index]) == row_rounding_;
+  }
+  double bound_at(size_t index, IntType type) const {
+    return ends_row_core(index) ? row_error_bound(type) : error_bound(type);
+  }
+  WorstErrors error_at(size_t index, double error, IntType type) const {
+    return ends_row_core(index) ? WorstErrors::of_row(error, type) : WorstErrors::of(error, type);
+  }
+
   Explanation from_stage(size_t index, double value) {
     for (; index < stages_.size(); ++index) {
       value = std::visit([&](const auto& stage) { return stage.apply(value, element_); }, stages_[index]);
@@ -303,21 +362,21 @@ class Explainer {
       const auto* quantize = std::get_if<Quantize>(&stages_[index]);
       if (quantize != nullptr && index + 1 < stages_.size()) return by_rounding(index, value, quantize->type);
     }
-    // What a table gives is not rounded again.
-    const bool is_exact = std::holds_alternative<Lookup>(stages_.back());
     const double error = std::abs(stored_ - value);
-    return {WorstErrors::of(is_exact && error > 0 ? error + error_bound(output_) : error, output_), value};
+    return {
+        error_at(index - 1, last_bound() == 0 && error > 0 ? error + error_bound(output_) : error, output_),
+        value};
   }
 
   Explanation by_rounding(size_t index, double value, IntType type) {
     const double nearest = std::round(value);
-    Explanation best = by_way_of(index, nearest, WorstErrors::of(std::abs(nearest - value), type));
+    Explanation best = by_way_of(index, nearest, error_at(index, std::abs(nearest - value), type));
     double rounded = nearest;
     for (double step = value > nearest ? 1 : -1; !best.holds(); step = step > 0 ? -step - 1 : -step + 1) {
       rounded += step;
-      if (std::abs(rounded - value) > error_bound(type)) break;
+      if (std::abs(rounded - value) > bound_at(index, type)) break;
       if (representable({}, type).clamp(rounded) != rounded) continue;
-      const Explanation other = by_way_of(index, rounded, WorstErrors::of(std::abs(rounded - value), type));
+      const Explanation other = by_way_of(index, rounded, error_at(index, std::abs(rounded - value), type));
       if (other.errors.share_of_bound() < best.errors.share_of_bound()) best = other;
     }
     return best;
@@ -331,6 +390,7 @@ class Explainer {
   }
 
   const std::vector<Stage>& stages_;
+  const Quantize* row_rounding_;  // the first, after a core that works on rows
   IntType output_;
   const Element& element_;
   double stored_ = 0;
@@ -358,10 +418,10 @@ Verdict check_layer(const Config& config, const std::vector<Activation>& activat
 
   Verdict verdict;
   const Activation& shape = output.shape();
-  Explainer explainer(layer.stages, shape.type, element);
+  Explainer explainer(layer, shape.type, element);
   std::vector<double> result(shape.channels);
   for (int64_t pixel = 0; pixel < shape.pixels(); ++pixel) {
-    at = {pixel / shape.size.area(), pixel / shape.size.x % shape.size.y, pixel % shape.size.x};
+    at = position_of(shape, pixel);
     compute(at, result);
     for (element.channel = 0; element.channel < shape.channels; ++element.channel) {
       const int stored = output.pixel(at)[element.channel];
@@ -373,7 +433,7 @@ Verdict check_layer(const Config& config, const std::vector<Activation>& activat
           "image {}, row {}, column {}, channel {} holds {}, but the exact result is {:.3f}: {:.3f} steps "
           "away, where {} are allowed",
           at.image, at.y, at.x, element.channel, stored, found.exact, std::abs(stored - found.exact),
-          std::holds_alternative<Lookup>(layer.stages.back()) ? 0 : error_bound(shape.type));
+          explainer.last_bound());
     }
   }
   return verdict;

@@ -110,6 +110,27 @@ class LayerVerifier {
             "its output is not {}x{} times its input", upsample.factor.y, upsample.factor.x);
   }
 
+  void require_same_shape() const {
+    require_channels(input().channels, "input channels");
+    require(same_pixels(input(), output_), "its output has other pixels than its input");
+  }
+
+  void check_core(const Softmax& softmax) const {
+    require_same_shape();
+    if (!softmax.mask) return;
+    const Activation& mask = activations_[softmax.mask->values.id];
+    require_channels(mask.channels, "mask channels");
+    const auto is_in_mask = [&](int32_t pixel) { return pixel >= 0 && pixel < mask.pixels(); };
+    require(std::ssize(softmax.mask->pixels) == output_.pixels() &&
+                std::ranges::all_of(softmax.mask->pixels, is_in_mask),
+            "not each of its pixels has one of its mask");
+  }
+
+  void check_core(const Normalize& norm) const {
+    require_same_shape();
+    require(norm.epsilon >= 0, "its epsilon is {}", norm.epsilon);
+  }
+
   std::string held() const { return type_ ? to_string(*type_) : "real numbers"; }
   void require_real() const { require(!type_, "a stage that takes real numbers is given {}", held()); }
 

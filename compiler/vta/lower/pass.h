@@ -21,6 +21,7 @@ struct Pass {
     kAddProducts,    // tile += the stencil's products of one place
     kAddResidual,    // tile += one plane of the residual, times its weight
     kAddColumnSums,  // tile += the column sums of one plane of the run-time weights
+    kRowSteps,       // those of the stencil's RowPlan, on the tiles up to `tile`
   };
   Kind kind = Kind::kAlu;
   AluOp operation = AluOp::kAdd;

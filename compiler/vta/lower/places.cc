@@ -1,6 +1,7 @@
 #include "compiler/vta/lower/places.h"
 
 #include "compiler/vta/lower/column_sums.h"
+#include "compiler/vta/lower/rows/row_plan.h"
 #include "support/integers.h"
 
 namespace vtakit::accel {
@@ -55,9 +56,26 @@ Gathering gather_products(const Stencil& stencil) {
   return gathering;
 }
 
+// The high plane takes the plane origin with it, since REDUCE_SQUARES needs the very value in 16 bits.
+Gathering gather_rows(const Stencil& stencil) {
+  const size_t lanes = stencil.affine.size();
+  Passes passes;
+  if (stencil.top_place() > 0) {
+    passes.push_back({.operation = AluOp::kRequant,
+                      .operands = {std::vector<int32_t>(lanes), std::vector<int32_t>(lanes, 1 << kPlaneBits)},
+                      .immediate = plane_origin(kInt16),
+                      .clamp = Span{kInt32.min(), kInt32.max() + 1}});
+    passes.push_back({.kind = Pass::Kind::kAddProducts, .place = kLowPlane});
+  }
+  passes.push_back(
+      {.kind = Pass::Kind::kRowSteps, .tile = stencil.row_plan->uses_scratch() ? kScratch : kSums});
+  return {std::move(passes)};
+}
+
 }  // namespace
 
 Gathering gather_places(const Stencil& stencil) {
+  if (stencil.row_plan) return gather_rows(stencil);
   Gathering gathering = gather_products(stencil);
   std::ranges::move(correct_by_column_sums(stencil), std::back_inserter(gathering.passes));
   return gathering;

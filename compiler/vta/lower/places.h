@@ -20,7 +20,7 @@ inline int64_t reach_of_products(IntType left, IntType right, int64_t length) {
 }
 
 struct Gathering {
-  Passes passes;  // that bring the lower places into sums that hold the highest
+  Passes passes;  // that complete sums which hold the highest place
   // For the pass after these.
   std::array<int32_t, 2> zero_point_multiples{1, 0};
   double error = 0;  // of the finished sums, in their own unit

@@ -127,6 +127,8 @@ struct ColumnSums {
   int right_zero_point = 0;
 };
 
+struct RowPlan;
+
 struct Stencil {
   Activation output;
   Extent kernel;
@@ -139,6 +141,8 @@ struct Stencil {
   bool maximum_in_array = false;                    // and not on the ALU, tap by tap
   std::optional<ActivationId> runtime_corrections;  // int32 [image][channel], added to the sums
   std::optional<ColumnSums> column_sums;            // in their place
+  // Steps along the channels, which come between the products and the sums that the rest describes.
+  std::shared_ptr<const RowPlan> row_plan;
 
   int dropped_bits = 0;  // the low ones of sums that 32 bits could not hold
   Span sum_range;

@@ -13,7 +13,7 @@ constexpr std::array kStrategies{
     &kDenseStrategy,         &kConv2dStrategy,          &kDepthwiseVectorStrategy, &kDepthwiseStrategy,
     &kGroupedConv2dStrategy, &kConv2dTransposeStrategy, &kMatMulStrategy,          &kMaxPoolStrategy,
     &kAveragePoolStrategy,   &kElementwiseStrategy,     &kConcatStrategy,          &kUpsampleStrategy,
-    &kResampleStrategy,
+    &kResampleStrategy,      &kSoftmaxStrategy,         &kNormalizeStrategy,
 };
 
 const Strategy& first_that_applies(const LayerContext& context) {

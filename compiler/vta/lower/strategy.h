@@ -62,4 +62,8 @@ extern const Strategy kUpsampleStrategy;
 // strategies_resample.cc
 extern const Strategy kResampleStrategy;
 
+// rows/
+extern const Strategy kSoftmaxStrategy;
+extern const Strategy kNormalizeStrategy;
+
 }  // namespace vtakit::accel

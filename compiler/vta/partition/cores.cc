@@ -24,7 +24,7 @@ void append_scale(accel::Layer& layer, std::vector<accel::Affine> maps) {
   if (!is_gain && layer.stages.empty() && is_identity(layer)) layer.core = identity_conv(std::ssize(maps));
 
   auto* conv = std::get_if<accel::Conv>(&layer.core);
-  if (!layer.stages.empty() || (conv == nullptr && !is_gain)) {
+  if (!layer.stages.empty() || works_on_rows(layer.core) || (conv == nullptr && !is_gain)) {
     layer.stages.emplace_back(accel::Scale{std::move(maps)});
   } else if (conv != nullptr) {
     for (size_t channel = 0; channel < maps.size(); ++channel) {

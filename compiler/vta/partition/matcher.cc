@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "compiler/vta/capabilities/conditions.h"
 #include "compiler/vta/ir/refusal.h"
@@ -139,6 +140,8 @@ int64_t Matcher::likely_channel_axis(ValueId id) const {
     const Node& reader = graph_.nodes[uses_.consumers(id).front()];
     if (reader.op == "Transpose") return transposition_of(graph_, reader).order[1];
     if (reader.op == "MatMul") return last;
+    if (reader.op == "Softmax" || reader.op == "LayerNormalization" || reader.op == "RMSNormalization")
+      return from_front(reader.attributes.integer("axis", -1), last + 1);
     if (!is_element_wise(reader) && reader.op != "Concat") break;
     if (graph_.type(reader.outputs[0]).rank() != last + 1) break;
     id = reader.outputs[0];
@@ -233,6 +236,14 @@ void Matcher::match_operator(int index) {
   PartialLayer partial = match_form(capability->form, *this, node);
   std::vector<int> nodes = take_nodes_behind(node);
   nodes.push_back(index);
+  if (!partial.absorbed.empty()) {
+    for (const int absorbed : partial.absorbed) {
+      refuse_unless(!is_pinned_to_cpu(graph_.nodes[absorbed]), "{} before it is pinned to the CPU",
+                    describe(graph_.nodes[absorbed]));
+    }
+    nodes = std::exchange(partial.absorbed, {});
+    nodes.insert(nodes.begin(), index);
+  }
   if (selects_elements(*capability, node)) {
     const accel::Operand& input = partial.layer.inputs[0];
     const accel::Quantize same{input.quantization, plan_.activations[input.id].type};

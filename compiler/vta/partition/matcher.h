@@ -43,6 +43,8 @@ struct View {
 struct PartialLayer {
   accel::Layer layer;
   Packing output;
+  // The nodes ahead of its own that the rule has read past, if it took none of their partial layers.
+  std::vector<int> absorbed;
 };
 
 class Matcher {
@@ -52,6 +54,7 @@ class Matcher {
   Plan run() &&;
 
   const Graph& graph() const { return graph_; }
+  const Uses& uses() const { return uses_; }
   const Config& config() const { return config_; }
   const Constants& constants() const { return constants_; }
   Plan& plan() { return plan_; }
@@ -63,6 +66,7 @@ class Matcher {
     return pins_.contains(node.name) ? pins_.at(node.name).strategy : std::string_view();
   }
   bool has_partial(ValueId id) const { return partials_.contains(id); }
+  bool has_view(ValueId id) const { return views_.contains(id); }
   bool is_on_device(ValueId id) const { return views_.contains(id) && views_.at(id).packing; }
   // Whether the value is on the device, with what this packing takes as channels inside one pixel.
   bool holds_channels_of(ValueId id, const Packing& packing) const;

@@ -58,6 +58,9 @@ std::string_view broken_rule(const Workload& workload, const Schedule& schedule,
   if (workload.stencil().maximum && schedule.chunk_blocks < workload.footprint(schedule.tile_blocks).widest) {
     return "a maximum needs all of a tile's input blocks in one chunk";
   }
+  if (workload.stencil().row_plan && schedule.tile_blocks < workload.output_blocks()) {
+    return "a softmax or a normalisation needs all of its blocks in one tile";
+  }
   if (schedule.slide != Slide::kNone) return broken_window_rule(workload, schedule);
   const Term& term = workload.stencil().terms[0];
   if (term.depthwise && !term.is_uniform() && sizes.micro_ops > workload.config().depth(Memory::kWgt)) {
@@ -84,10 +87,10 @@ std::string describe_demand(Memory memory, const Schedule& schedule, const SlotS
 
 int64_t SlotSizes::demand(Memory memory, const Schedule& schedule) const {
   switch (memory) {
-    case Memory::kInp: return schedule.input_slots * input + residual_block * residual_run;
-    case Memory::kWgt: return schedule.weight_slots * weights + residual_weights;
-    case Memory::kAcc: return schedule.sum_slots * sums + scratch + parameters;
-    default: return micro_ops;
+    case Memory::kInp: return schedule.input_slots * input + residual_block * residual_run + rows.inputs;
+    case Memory::kWgt: return schedule.weight_slots * weights + residual_weights + rows.weights;
+    case Memory::kAcc: return schedule.sum_slots * sums + scratch + parameters + rows.sums;
+    default: return std::max(micro_ops, rows.micro_ops);
   }
 }
 
@@ -100,6 +103,7 @@ SlotSizes slot_sizes(const Workload& workload, const Schedule& schedule) {
 
   SlotSizes sizes{
       .input = 1, .sums = pixels.area() * blocks, .micro_ops = pairs * schedule.chunk_taps.area()};
+  sizes.rows = row_demand(workload, pixels.area());
   sizes.scratch = workload.plan().scratch_tiles() * sizes.sums;
   for (const Term& term : workload.stencil().terms) {
     sizes.weights = std::max(sizes.weights, weight_elements(config, term, pairs, schedule.chunk_taps.area()));
@@ -186,7 +190,8 @@ std::optional<std::string> why_illegal(const Workload& workload, const Schedule&
 }
 
 Schedule smallest_schedule(const Workload& workload) {
-  return {.chunk_blocks = workload.stencil().maximum ? workload.footprint(1).widest : 1};
+  return {.tile_blocks = workload.stencil().row_plan ? workload.output_blocks() : 1,
+          .chunk_blocks = workload.stencil().maximum ? workload.footprint(1).widest : 1};
 }
 
 }  // namespace vtakit::accel

@@ -1,6 +1,7 @@
 // The buffer space that a schedule needs, and whether it is legal.
 #pragma once
 
+#include "compiler/vta/schedule/row_tiling.h"
 #include "compiler/vta/schedule/schedule.h"
 #include "compiler/vta/schedule/workload.h"
 
@@ -17,6 +18,7 @@ struct SlotSizes {
   int64_t residual_run = 1;    // the fewest such blocks in a chunk
   int64_t residual_weights = 0;
   int64_t micro_ops = 0;
+  RowDemand rows;
 
   // The elements of `memory` that a schedule needs at the least.
   int64_t demand(Memory memory, const Schedule& schedule) const;

@@ -1,5 +1,6 @@
 #include "compiler/vta/schedule/cost.h"
 
+#include <cmath>
 #include <numeric>
 
 #include "compiler/vta/lower/packing.h"
@@ -18,14 +19,16 @@ constexpr double kFusedOverhead = 8;
 // From a request to its data, on top of the DRAM's own latency.
 constexpr double kTransferOverhead = 10;
 
-// A source row that changes with each step costs a cycle of its own. The products are counted apart.
+// A source row that changes with each step costs a cycle of its own. Products and row steps are counted
+// apart.
 double cycles_per_row(const Pass& pass) {
   if (pass.fused) return 0;
   if (pass.one_pixel) return pass.kind == Pass::Kind::kCombine ? 1 : 0;
   switch (pass.kind) {
     case Pass::Kind::kCopy: return 3;
     case Pass::Kind::kCombine: return 2;
-    case Pass::Kind::kAddProducts: return 0;
+    case Pass::Kind::kAddProducts:
+    case Pass::Kind::kRowSteps: return 0;
     default: return 1;
   }
 }
@@ -277,7 +280,7 @@ class PhaseCost {
   }
 
   double passes_per_tile() const {
-    double passes = 0;
+    double passes = stencil_.row_plan ? stencil_.row_plan->steps.size() : 0;
     for (const OperandTable& table : phase_.parameters.tables)
       passes += table.by_region ? regions_per_tile() : 1;
     return passes;
@@ -311,6 +314,10 @@ class PhaseCost {
 
   double epilogue_cycles() const {
     double cycles = tiles_ * passes_per_tile() * kAluOverhead;
+    if (stencil_.row_plan) {
+      const double pixels = rows_ / workload_.output_blocks() / tiles_;
+      cycles += tiles_ * row_cycles(workload_, std::llround(pixels));
+    }
     if (workload_.plan().epilogue.result_offset != 0) cycles += 2 * (rows_ + tiles_ * kAluOverhead);
     for (size_t index = 0; index < phase_.parameters.tables.size(); ++index) {
       const OperandTable& table = phase_.parameters.tables[index];

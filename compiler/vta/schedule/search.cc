@@ -55,6 +55,7 @@ class Enumerator {
     const std::vector<int64_t> heights = even_sizes(workload_.outputs().y, acc_rows, 1.15);
     const std::vector<int64_t> widths = even_sizes(workload_.outputs().x, acc_rows, 1.6);
     for (const int64_t blocks : even_sizes(workload_.output_blocks(), acc_rows, 1.25)) {
+      if (workload_.stencil().row_plan && blocks < workload_.output_blocks()) break;
       chunk_blocks_ = even_sizes(workload_.footprint(blocks).widest, config_.depth(Memory::kInp), 1.5);
       for (const int64_t width : widths) {
         for (const int64_t height : heights) {
@@ -211,6 +212,7 @@ ScheduleSearch::ShapeKey ScheduleSearch::shape_key(const Workload& workload) {
   key.sizes.push_back(workload.config().element_bytes(workload.weight_memory()));
   for (const auto flag : {&Pass::fused, &Pass::one_pixel})
     key.sizes.push_back(std::ranges::count(epilogue.passes, true, flag));
+  key.sizes.push_back(stencil.row_plan ? std::ssize(stencil.row_plan->steps) : 0);
   for (const Term& term : stencil.terms) {
     key.sizes.insert(key.sizes.end(),
                      {term.outputs.end, term.group_outputs, term.group_inputs, term.planes(),

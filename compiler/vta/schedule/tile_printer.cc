@@ -1,6 +1,7 @@
 #include "compiler/vta/schedule/tile_printer.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace vtakit::accel {
 namespace {
@@ -99,18 +100,35 @@ class OpPrinter {
   }
 
   std::string operator()(const Alu& alu) const {
-    const std::string sums = part(alu.sums, alu.pixels);
-    std::string text = fmt::format("{} = {} {}", sums, name_of(alu.operation), sums);
+    std::string sums = part(alu.sums, alu.pixels);
+    if (alu.first_block > 0) sums += fmt::format("[..., {}:]", alu.first_block);
+    std::string text = alu_operation(alu.operation).reads_dst()
+                           ? fmt::format("{} = {} {}", sums, name_of(alu.operation), sums)
+                           : fmt::format("{} {} = {}", sums, place(alu.sums), name_of(alu.operation));
+    const char* comma = alu_operation(alu.operation).reads_dst() ? "," : "";
     if (const auto* rows = std::get_if<Alu::Rows>(&alu.operand)) {
       const Span read{rows->first, rows->end(program_.tiles.at(alu.sums).blocks)};
-      text += fmt::format(", {}[{}]", name(rows->parameters), range_text(read));
+      text += fmt::format("{} {}[{}]", comma, name(rows->parameters), range_text(read));
     } else if (const auto* other = std::get_if<Alu::Sums>(&alu.operand)) {
-      text += ", " + part(other->tile, other->one_pixel ? kFirstPixel : alu.pixels);
+      text += fmt::format("{} {}", comma, part(other->tile, other->one_pixel ? kFirstPixel : alu.pixels));
+    } else if (const auto* own = std::get_if<Alu::OwnPixel>(&alu.operand)) {
+      text += fmt::format("{} {} by pixel", comma, part(own->tile, alu.pixels));
     }
     if (alu.immediate != 0 || std::holds_alternative<Alu::Immediate>(alu.operand))
       text += fmt::format(", {}", alu.immediate);
     if (alu.clamp) text += clamp_text(*alu.clamp);
     return text;
+  }
+
+  std::string operator()(const Reduce& reduce) const {
+    return fmt::format("{} = {} {}{}", placed(reduce.statistic), name_of(reduce.operation), name(reduce.sums),
+                       reduce.immediate != 0 ? fmt::format(", {}", reduce.immediate) : "");
+  }
+
+  std::string operator()(const Spread& spread) const {
+    std::vector<std::string> names;
+    for (const TileId statistic : spread.statistics) names.push_back(name(statistic));
+    return fmt::format("{} = SPREAD {}", placed(spread.to), fmt::join(names, ", "));
   }
 
   std::string operator()(const Store& store) const {

@@ -162,13 +162,34 @@ struct Alu {
     TileId tile = 0;
     bool one_pixel = false;
   };
+  // All blocks of a pixel share the rows that this tile has for that pixel.
+  struct OwnPixel {
+    TileId tile = 0;
+  };
 
   AluOp operation = AluOp::kAdd;
   TileId sums = 0;
   Rectangle pixels;
-  std::variant<Immediate, Rows, Sums> operand;
+  std::variant<Immediate, Rows, Sums, OwnPixel> operand;
   int64_t immediate = 0;
   std::optional<Span> clamp;  // the results' range, for an operation that heeds SET CLAMP
+  int64_t first_block = 0;    // Those before it are left alone.
+};
+
+// A statistic is a tile with one lane for each pixel of another, in order.
+
+// Combines all the lanes of each pixel.
+struct Reduce {
+  AluOp operation = AluOp::kReduceSum;
+  TileId statistic = 0;
+  TileId sums = 0;
+  int64_t immediate = 0;
+};
+
+// Fills each pixel's blocks with its own lane of these, one for each block.
+struct Spread {
+  TileId to = 0;
+  std::vector<TileId> statistics;
 };
 
 // Stores one byte of each sum.
@@ -178,8 +199,8 @@ struct Store {
   Memory byte = Memory::kOut;  // OUT_LOW and OUT_HIGH give the planes of a 16-bit result
 };
 
-using TileOp =
-    std::variant<LoadInputs, LoadWeights, LoadParameters, LoadScales, LoadTable, Clear, Gemm, Alu, Store>;
+using TileOp = std::variant<LoadInputs, LoadWeights, LoadParameters, LoadScales, LoadTable, Clear, Gemm, Alu,
+                            Reduce, Spread, Store>;
 
 // It may refer to the layer's weights.
 struct TileProgram {

@@ -36,6 +36,7 @@ bool covers(const std::vector<Cuboid>& pieces, const Cuboid& inner) {
 bool takes(const AluOperands& operands, const Alu& alu) {
   if (const auto* rows = std::get_if<Alu::Rows>(&alu.operand)) return rows->width == operands.source_rows;
   if (std::holds_alternative<Alu::Sums>(alu.operand)) return operands.source_rows == 1;
+  if (std::holds_alternative<Alu::OwnPixel>(alu.operand)) return operands.source_rows > 0;
   return operands.source_rows == 0 || operands.immediate == AluImmediate::kReplacesSource;
 }
 
@@ -238,13 +239,52 @@ class TileVerifier {
       expect(tile(other->tile).pixels == sums.pixels && tile(other->tile).blocks == sums.blocks,
              "its two tiles differ in shape");
       read(other->tile, Tile::Kind::kSums, other->one_pixel ? kFirstPixel : alu.pixels);
+    } else if (const auto* own = std::get_if<Alu::OwnPixel>(&alu.operand)) {
+      expect(tile(own->tile).pixels == sums.pixels &&
+                 tile(own->tile).blocks == alu_operation(alu.operation).operands.source_rows,
+             "its operands are not those of its pixels");
+      read(own->tile, Tile::Kind::kSums, alu.pixels);
     }
-    read(alu.sums, Tile::Kind::kSums, alu.pixels);
-
     const AluOperation& operation = alu_operation(alu.operation);
+    if (operation.reads_dst() || alu.first_block != 0) {
+      read(alu.sums, Tile::Kind::kSums, alu.pixels);
+    } else {
+      write(alu.sums, Tile::Kind::kSums, alu.pixels);
+    }
+
+    expect(covers(sums.blocks, {alu.first_block, sums.blocks}), "it reaches outside its blocks");
+    expect(operation.flow == AluFlow::kUpdate || operation.flow == AluFlow::kCopy,
+           "that operation mixes lanes");
     expect(operation.exists_with(config_.extensions), "the config lacks that operation");
     expect(takes(operation.operands, alu), "the operation takes other operands");
     expect(has_table_ || operation.operands.table_elements == 0, "no table has been loaded");
+  }
+
+  void check_statistic(const Tile& statistic, const Tile& of) const {
+    expect(config_.extensions.reduce, "the config lacks the reduce extension");
+    expect(statistic.end() - statistic.base == ceil_div(of.pixels.area(), config_.block_out()),
+           "a statistic does not have a lane for each pixel");
+  }
+
+  void check(const Reduce& reduce) {
+    const Tile& sums = tile(reduce.sums);
+    const Tile& statistic = tile(reduce.statistic);
+    check_statistic(statistic, sums);
+    expect(alu_operation(reduce.operation).flow == AluFlow::kReduce, "that operation is no reduction");
+    expect(sums.blocks == output_blocks_, "its tile does not have all the channels");
+    write(reduce.statistic, Tile::Kind::kSums, statistic.whole());
+    read(reduce.sums, Tile::Kind::kSums, sums.whole());
+  }
+
+  void check(const Spread& spread) {
+    const Tile& to = tile(spread.to);
+    for (const TileId statistic : spread.statistics) tile(statistic);
+    expect(to.blocks == std::ssize(spread.statistics), "it does not have a statistic for each block");
+    write(spread.to, Tile::Kind::kSums, to.whole());
+    for (const TileId statistic : spread.statistics) {
+      check_statistic(tile(statistic), to);
+      read(statistic, Tile::Kind::kSums, tile(statistic).whole());
+    }
   }
 
   void check(const Store& store) {

@@ -5,6 +5,7 @@
 #include "compiler/vta/lower/column_sums.h"
 #include "compiler/vta/schedule/accumulator.h"
 #include "compiler/vta/schedule/buffers.h"
+#include "compiler/vta/schedule/row_tiling.h"
 
 namespace vtakit::accel {
 namespace {
@@ -214,6 +215,7 @@ class Tiler {
                              .started = !pass.starts_tile,
                              .fused = fused_pass(phase, index + 1)});
           break;
+        case Pass::Kind::kRowSteps: add_row_steps(tile, work_tiles); break;
       }
     }
   }
@@ -222,6 +224,13 @@ class Tiler {
     const Passes& passes = plan_.epilogue.passes;
     if (index == passes.size() || !passes[index].fused) return {};
     return FusedPass{&passes[index], &phase.parameters.tables[index], &phase.parameters};
+  }
+
+  // They have tables of their own, so an epilogue that has one loads it for each tile.
+  void add_row_steps(const OutputTile& tile, const std::vector<TileId>& work_tiles) {
+    if (!rows_) rows_.emplace(program_, workload_);
+    if (std::exchange(loaded_table_, nullptr) != nullptr) rows_->forget_table();
+    rows_->add_steps(tile, work_tiles);
   }
 
   void add_through_array(const Pass& pass, const Phase& phase, OutputTile tile) {
@@ -305,6 +314,7 @@ class Tiler {
   Slots parameters_;
   std::map<Slots::Key, int32_t> constants_;
   const std::vector<int8_t>* loaded_table_ = nullptr;
+  std::optional<RowTiler> rows_;
   std::optional<Store> awaiting_high_plane_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "compiler/vta/lower/rows/row_plan.h"
 #include "support/integers.h"
 
 namespace vtakit::accel {
@@ -95,13 +96,16 @@ Workload::Workload(const Config& config, LayerPlan plan)
 }
 
 int64_t Workload::gemm_steps(Padding padding) const {
-  int64_t residual_pairs = 0;
-  for (const Pass& pass : plan_.epilogue.passes) {
-    if (pass.kind != Pass::Kind::kAddResidual || pass.one_pixel) continue;
+  int64_t steps = 0;
+  const auto add_copies = [&](const Term& term, int64_t count) {
     for (const Span block : Span{0, output_blocks()}.pieces(1))
-      residual_pairs += input_blocks(*plan_.epilogue.residual, block).size();
+      steps += count * stencil().output.size.area() * input_blocks(term, block).size();
+  };
+  for (const Pass& pass : plan_.epilogue.passes) {
+    if (pass.kind == Pass::Kind::kAddResidual && !pass.one_pixel) add_copies(*plan_.epilogue.residual, 1);
   }
-  int64_t steps = stencil().output.size.area() * residual_pairs;
+  if (const auto& rows = stencil().row_plan; rows && rows->mask)
+    add_copies(rows->mask->term, rows->mask->term.planes());
   for (const Phase& phase : phases(padding)) steps += phase.tap_visits.area() * footprint(1).total;
   return stencil().output.images * steps;
 }

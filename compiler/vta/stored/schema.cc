@@ -77,8 +77,9 @@ class Schema {
   }
 
   void record(Core& it) {
-    static const Tags<Core> kTags{{0, Conv{}},     {1, MatMul{}},         {2, Pool{}},    {3, Concat{}},
-                                  {4, Upsample{}}, {8, GatheredMatMul{}}, {9, Resample{}}};
+    static const Tags<Core> kTags{{0, Conv{}},      {1, MatMul{}},         {2, Pool{}},
+                                  {3, Concat{}},    {4, Upsample{}},       {5, Softmax{}},
+                                  {6, Normalize{}}, {8, GatheredMatMul{}}, {9, Resample{}}};
     tagged(it, kTags, "layer");
   }
   void record(Conv& it) {
@@ -102,6 +103,18 @@ class Schema {
   }
   static void record(Concat& /*it*/) {}
   void record(Upsample& it) { record(it.factor); }
+  void record(Softmax& it) {
+    bool has_mask = it.mask.has_value();
+    io_.flag(has_mask);
+    if (!has_mask) return;
+    if (io_.is_reading()) it.mask.emplace();
+    record(it.mask->values);
+    integers(it.mask->pixels);
+  }
+  void record(Normalize& it) {
+    io_.flag(it.centred);
+    io_.f64(it.epsilon);
+  }
 
   void record(GatheredMatMul& it) {
     record(it.matrix);

@@ -16,6 +16,8 @@ PartialLayer match_form(Form form, Matcher& matcher, const Node& node) {
     case Form::kClamp: return match_clamp(matcher, node);
     case Form::kLeakyRelu: return match_leaky_relu(matcher, node);
     case Form::kHardSigmoid: return match_hard_sigmoid(matcher, node);
+    case Form::kSoftmax: return match_softmax(matcher, node);
+    case Form::kNormalization: return match_normalization(matcher, node);
     case Form::kPick:
     case Form::kRearrangement:  // These two give views.
     case Form::kTable: break;   // A table is matched from the QuantizeLinear at its end.

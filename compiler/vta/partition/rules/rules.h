@@ -30,4 +30,8 @@ PartialLayer match_hard_sigmoid(Matcher& matcher, const Node& node);
 PartialLayer match_arithmetic(Matcher& matcher, const Node& node);
 PartialLayer match_batch_norm(Matcher& matcher, const Node& node);
 
+// rows.cc
+PartialLayer match_softmax(Matcher& matcher, const Node& node);
+PartialLayer match_normalization(Matcher& matcher, const Node& node);
+
 }  // namespace vtakit::placement
