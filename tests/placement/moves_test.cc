@@ -27,6 +27,10 @@ ValueId reshaped(Net& net, ValueId x, const Shape& shape, const Ints& order) {
   return net.add("Transpose", {net.add("Reshape", {x, net.ints(shape)})}, {{"perm", order}});
 }
 
+ValueId padded(Net& net, ValueId x, int64_t border, const char* mode) {
+  return net.add("Pad", {x, net.ints({0, 0, border, border, 0, 0, border, border})}, {{"mode", mode}});
+}
+
 struct Movement {
   const char* name;
   Shape input;
@@ -58,6 +62,9 @@ const Movement kMovements[] = {
      0,
      [](Net& n, ValueId x) { return n.add("Expand", {x, n.ints({2, 1, 3, 4})}); }},
     {"Tile", {1, 20, 3, 3}, 1, [](Net& n, ValueId x) { return n.add("Tile", {x, n.ints({1, 1, 1, 2})}); }},
+    {"ReflectedBorder", {2, 5, 6, 7}, 4, [](Net& n, ValueId x) { return padded(n, x, 1, "reflect"); }},
+    {"RepeatedBorder", {1, 5, 6, 7}, 4, [](Net& n, ValueId x) { return padded(n, x, 3, "edge"); }},
+    {"WrappedBorder", {1, 5, 6, 7}, 4, [](Net& n, ValueId x) { return padded(n, x, 2, "wrap"); }},
     {"HeightForWidth",
      {1, 5, 3, 4},
      0,
@@ -148,6 +155,19 @@ TEST(Moves, AConvolutionPicksItsOwnChannels) {
   net.output(net.quantized(net.conv(odd, 8, 1, {}, {.zero_points = {-5, 9}})));
   const Outcome outcome = run(net);
   EXPECT_THAT(outcome.strategies(), ElementsAre("max_pool", "conv2d"));
+  EXPECT_LE(outcome.worst_steps(), steps(1));
+}
+
+TEST(Moves, LayersThatCareForChannelsFollowADepthToSpace) {
+  Net net;
+  const ValueId x = net.add("DepthToSpace", {on_device(net, {1, 20, 3, 4})}, {{"blocksize", 2}});
+  net.output(net.layer("Mul", {x, net.reals({5, 1, 1}, -1, 1)}));
+  net.output(net.quantized(net.add("Resize", {x, kNoValue, net.floats({1, 1, 2, 2})})));
+  net.output(net.layer("Concat", {x, x}, {{"axis", 1}}));
+  const Outcome outcome = run(net);
+  for (const char* node : {"Mul1", "Resize1", "Concat1"})
+    EXPECT_TRUE(outcome.row(node).is_accelerated()) << node;
+  EXPECT_EQ(outcome.launches(), 1);
   EXPECT_LE(outcome.worst_steps(), steps(1));
 }
 

@@ -107,9 +107,15 @@ class RandomMoves {
     return net_.add(shape()[axis] == 1 ? "Expand" : "Tile", {x_, net_.ints(times)});
   }
 
+  ValueId pad() {
+    Ints pads(8);
+    for (const int side : {2, 3, 6, 7}) pads[side] = dice_.below(4);
+    return net_.add("Pad", {x_, net_.ints(pads)}, {{"mode", dice_.pick({"reflect", "edge", "wrap"})}});
+  }
+
   ValueId moved() {
     const auto axis = dice_.pick<int64_t>({0, 1, 1, 1, 2, 3});
-    switch (dice_.below(element_count(shape()) < 2000 ? 9 : 5)) {
+    switch (dice_.below(element_count(shape()) < 2000 ? 10 : 5)) {
       case 0: return slice(axis);
       case 1: return gather(axis);
       case 2: return between_depth_and_space();
@@ -117,6 +123,7 @@ class RandomMoves {
       case 4: return regroup(axis, dice_.below(4));
       case 5: return split(axis);
       case 6: return repeat(axis);
+      case 7: return pad();
       default: return concat(axis);
     }
   }

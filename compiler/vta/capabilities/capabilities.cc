@@ -140,6 +140,11 @@ bool is_rearrangement(const Node& node) {
   return node.op == "Transpose" || ops::is_view(node) || has_form(node, Form::kRearrangement);
 }
 
+bool only_picks(const Node& node) {
+  return has_form(node, Form::kPick) ||
+         (node.op == "Pad" && node.attributes.text("mode", "constant") != "constant");
+}
+
 std::string capabilities_as_markdown() {
   std::string text = "| Operator | Conditions |\n|---|---|\n";
   std::string ops;

@@ -75,6 +75,9 @@ bool is_element_wise(const Node& node);
 // Reshape, Transpose and their kin, which change only how the model's axes map onto the device's.
 bool is_rearrangement(const Node& node);
 
+// Slice, Gather and their kin, and a Pad that repeats elements.
+bool only_picks(const Node& node);
+
 // The table of docs/placement.md.
 std::string capabilities_as_markdown();
 

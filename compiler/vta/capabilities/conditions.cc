@@ -58,11 +58,12 @@ void check_resize(const Constants& constants, const Node& node) {
   resized_line(constants, node, 2);
 }
 
+void check_picks(const Constants& constants, const Node& node) { picks_of(constants, node, 0); }
+
 void check_pad(const Constants& constants, const Node& node) {
+  if (only_picks(node)) return check_picks(constants, node);
   unchanged_channel_axes(constants.graph(), node);
   check_images(constants, node);
-  const std::string mode = node.attributes.text("mode", "constant");
-  refuse_unless(mode == "constant", "its mode is {}, but the accelerator pads only with a constant", mode);
   padding_before(constants, node);
   const double value = padding_value(constants, node);
   refuse_unless(value == 0 || is_device_integer(constants.graph().type(node.inputs[0]).dtype),
@@ -93,10 +94,11 @@ const Conditions kOverPixels{
     "Over height and width, or over a sequence",
     [](const Constants& all, const Node& node) { channel_axis_of_reduction(all, node); }};
 const Conditions kAnyAxis{"Along the channels, or along tokens or pixels; also with constants"};
-const Conditions kConstantPositions{"Constant positions, with any steps and in any order",
-                                    [](const Constants& all, const Node& node) { picks_of(all, node, 0); }};
+const Conditions kConstantPositions{"Constant positions, with any steps and in any order", check_picks};
 const Conditions kResizing{"Height and width, `nearest` or `linear`, to any size", check_resize};
-const Conditions kConstantBorder{"Height and width, with zero; for integers, with any constant", check_pad};
+const Conditions kConstantBorder{
+    "`reflect`, `edge` or `wrap`; or height and width with zero, and for integers with any constant",
+    check_pad};
 const Conditions kBounds{"The same bounds for all elements",
                          [](const Constants& all, const Node& node) { bounds_of(all, node); }};
 const Conditions kSlopes{"One slope for all elements, or one for each channel",

@@ -4,6 +4,8 @@
 #include <map>
 
 #include "compiler/ops/attribute_values.h"
+#include "compiler/vta/capabilities/conditions.h"
+#include "support/integers.h"
 
 namespace vtakit::placement {
 namespace {
@@ -49,6 +51,25 @@ Positions gathered(const Constants& constants, const Node& node, const Shape& fr
     refuse_unless(index >= 0 && index < from[axis], "one of its indices is out of range");
   }
   return {{axis, std::move(indices)}};
+}
+
+// Where a position that may lie outside an axis reads from.
+int64_t position_within(const std::string& mode, int64_t position, int64_t size) {
+  if (mode == "edge") return std::clamp<int64_t>(position, 0, size - 1);
+  const int64_t period = mode == "wrap" ? size : std::max<int64_t>(2 * (size - 1), 1);
+  const int64_t phase = position - floor_div(position, period) * period;
+  return phase < size ? phase : period - phase;
+}
+
+Positions padded(const Constants& constants, const Node& node, const Shape& from, const Shape& to) {
+  const Ints before = padding_before(constants, node);
+  const std::string mode = node.attributes.text("mode", "");
+  Positions positions;
+  for (int64_t axis = 0; axis < std::ssize(to); ++axis) {
+    for (int64_t i = 0; from[axis] != to[axis] && i < to[axis]; ++i)
+      positions[axis].push_back(position_within(mode, i - before[axis], from[axis]));
+  }
+  return positions;
 }
 
 Positions repeated(const Shape& from, const Shape& to) {
@@ -99,6 +120,7 @@ std::vector<Pick> picks_of(const Constants& constants, const Node& node, size_t 
   Positions all = node.op == "Slice"    ? sliced(constants, node, from, to)
                   : node.op == "Split"  ? split_off(constants, node, to, output)
                   : node.op == "Gather" ? gathered(constants, node, from)
+                  : node.op == "Pad"    ? padded(constants, node, from, to)
                                         : repeated(from, to);
   std::vector<Pick> picks;
   for (auto& [axis, positions] : all) {

@@ -23,8 +23,8 @@ struct Pick {
   Ints positions;
 };
 
-// Of a Slice, Split, Gather, Expand or Tile: the picks that lead, one after another, to one of its outputs.
-// Refuses unless they are constant.
+// Of a node that only_picks(): the picks that lead, one after another, to one of its outputs. Refuses unless
+// they are constant.
 std::vector<Pick> picks_of(const Constants& constants, const Node& node, size_t output);
 
 }  // namespace vtakit::placement

@@ -22,6 +22,36 @@ std::optional<Offset> even_step(const Activation& activation) {
   return is_even ? std::optional(step) : std::nullopt;
 }
 
+std::optional<Part> part_after_move(const Activation& it, const Activation& place) {
+  const Part& from = it.part.value();
+  const Part& to = place.part.value();
+  const Extent size = place.size;
+  const auto coordinates = [&](Offset at) {
+    return std::array{at.pixels / size.area(), at.pixels / size.x % size.y, at.pixels % size.x};
+  };
+  const auto moved = [&](Offset at) {
+    const auto [image, row, column] = coordinates(at);
+    return to.at(image, row, column) + Offset{0, at.channels};
+  };
+
+  Part result{to.whole, moved(from.first)};
+  const std::array first = coordinates(from.first);
+  std::array least = first;
+  std::array most = first;
+  for (const auto& [step, count] :
+       {std::pair{&Part::image, it.images}, {&Part::row, it.size.y}, {&Part::column, it.size.x}}) {
+    if (count == 1) continue;
+    result.*step = moved(from.first + from.*step) - result.first;
+    if (result.*step < Offset{}) return std::nullopt;
+    const std::array next = coordinates(from.first + from.*step);
+    for (size_t axis = 0; axis < next.size(); ++axis)
+      (next[axis] < first[axis] ? least : most)[axis] += (next[axis] - first[axis]) * (count - 1);
+  }
+  // A step may run on from one row or image into the next only if no gap lies between them.
+  const bool stays_inside = least[1] >= 0 && least[2] >= 0 && most[1] < size.y && most[2] < size.x;
+  return stays_inside || even_step(place) ? std::optional(result) : std::nullopt;
+}
+
 bool lies_on_blocks(const Part& part, int64_t block) {
   return std::ranges::all_of(std::array{part.first, part.image, part.row, part.column},
                              [&](Offset offset) { return offset.channels % block == 0; });

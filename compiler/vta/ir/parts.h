@@ -19,6 +19,10 @@ inline ActivationId whole_of(const std::vector<Activation>& activations, Activat
 // From each pixel to the next, through all rows and images, if that step is always the same.
 std::optional<Offset> even_step(const Activation& activation);
 
+// Where the part `it` comes to lie if its whole becomes the part `place`, with its
+// pixels in the same order. Nothing if no steps lead through it there.
+std::optional<Part> part_after_move(const Activation& it, const Activation& place);
+
 // Whether the part starts and steps on multiples of `block` channels, as LOAD and STORE need.
 bool lies_on_blocks(const Part& part, int64_t block);
 

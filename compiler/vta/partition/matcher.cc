@@ -121,6 +121,10 @@ accel::ActivationId Matcher::add_host_input(accel::Activation activation, accel:
 PartialLayer Matcher::take_partial(ValueId id, std::optional<int64_t> channel_axis) {
   if (has_partial(id)) return std::move(partials_.extract(id).mapped());
   std::optional<Packing> packing = view(id).packing;
+  if (packing && channel_axis && !packing->has_channels_at(shape(id), *channel_axis) &&
+      can_have_channels_at(id, *channel_axis)) {
+    packing.reset();
+  }
   if (!packing) {
     packing = shape(id).empty()
                   ? Packing{}
@@ -162,7 +166,7 @@ void Matcher::match(int index) {
   } else if (is_rearrangement(node)) {
     plan_.reasons[index] = {"it rearranges data that the host has or needs"};
     match_rearrangement(index);
-  } else if (has_form(node, Form::kPick)) {
+  } else if (only_picks(node)) {
     plan_.reasons[index] = {"it picks from data that the host has or needs"};
     match_picks(node);
   } else if (const auto channel_axis = channels_of_join(node)) {
@@ -311,7 +315,7 @@ std::optional<accel::Quantize> Matcher::rounding_ahead(ValueId id, bool only_bey
     if (!only_beyond_selection && reader.op == "QuantizeLinear" && reader.inputs[0] == id) {
       return constants_.rounding(reader);
     }
-    const bool selects = reader.op == "MaxPool" || reader.op == "Concat" || has_form(reader, Form::kPick);
+    const bool selects = reader.op == "MaxPool" || reader.op == "Concat" || only_picks(reader);
     if ((!selects && !is_rearrangement(reader)) || reader.outputs.size() > 1) break;
     if (selects) only_beyond_selection = false;
     id = reader.outputs[0];

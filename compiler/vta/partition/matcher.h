@@ -70,6 +70,8 @@ class Matcher {
   bool is_on_device(ValueId id) const { return views_.contains(id) && views_.at(id).packing; }
   // Whether the value is on the device, with what this packing takes as channels inside one pixel.
   bool holds_channels_of(ValueId id, const Packing& packing) const;
+  // Whether the device has the value with its channels along this axis, or nearly so.
+  bool can_have_channels_at(ValueId id, int64_t axis) const;
   // Refuses, saying what the value is instead.
   View view(ValueId id) const;
 

@@ -65,7 +65,9 @@ class CopyRemover {
         const accel::Activation place = channels_of(output, done, pending);
         piece.layer.output = plan_.add_part(place, *place.part);
         note_use(piece.layer.output, piece.launch);
-        if (!std::exchange(piece.is_copy, true)) piece.layer.name += "/copy";
+        piece.is_copy = true;
+        // A schedule that names the piece must not pin the layer that it is cut from.
+        piece.layer.name += "/rest";
       }
       keep(std::move(piece));
       copy.layer.inputs.clear();
@@ -115,25 +117,19 @@ class CopyRemover {
 
   // Makes the whole a part, with the pixels of `place` in order. Returns whether it could.
   bool move_into(ActivationId whole, const accel::Activation& place) {
-    const accel::Part target = place.part.value();
-    if (!movable_.contains(whole) || !can_store(place, activations_[target.whole], block_)) return false;
-    accel::Activation& moved = activations_[whole];
-    std::set<ActivationId>& parts = parts_[whole];
-    if (const std::optional<accel::Offset> step = even_step(place)) {
-      const auto follow = [&](accel::Offset it) { return *step * it.pixels + accel::Offset{0, it.channels}; };
-      parts.insert(whole);
-      for (const ActivationId id : parts) {
-        const accel::Part part = as_part(activations_, id);
-        activations_[id].part = {target.whole, target.first + follow(part.first), follow(part.image),
-                                 follow(part.row), follow(part.column)};
-      }
-    } else if (parts.empty() && moved.images == place.images && moved.size == place.size) {
-      parts.insert(whole);
-      moved.part = target;
-    } else {
-      return false;
+    const ActivationId target = place.part.value().whole;
+    if (!movable_.contains(whole) || !can_store(place, activations_[target], block_)) return false;
+    std::map<ActivationId, accel::Part> moved;
+    parts_[whole].insert(whole);
+    for (const ActivationId id : parts_[whole]) {
+      accel::Activation before = activations_[id];
+      before.part = as_part(activations_, id);
+      const std::optional<accel::Part> after = part_after_move(before, place);
+      if (!after) return false;
+      moved[id] = *after;
     }
-    parts_[target.whole].merge(parts);
+    for (const auto& [id, part] : moved) activations_[id].part = part;
+    parts_[target].merge(parts_[whole]);
     movable_.erase(whole);
     return true;
   }

@@ -1,26 +1,14 @@
 // Where each element of a graph's tensor lies in an activation, after any number of picks and transpositions.
 #pragma once
 
-#include <array>
 #include <optional>
 #include <vector>
 
 #include "compiler/vta/capabilities/movement.h"
 #include "compiler/vta/partition/layout.h"
+#include "compiler/vta/partition/moves/route.h"
 
 namespace vtakit::placement {
-
-// Where the elements of one activation are found in another: element (i, y, x, c) at
-// first + pixels[0][i] + pixels[1][y] + pixels[2][x] + channels[c].
-struct Route {
-  using Table = std::vector<accel::Offset>;  // starts at zero
-
-  accel::Offset first;
-  std::array<Table, 3> pixels;
-  Table channels;
-
-  bool operator==(const Route&) const = default;
-};
 
 // As in a Layout, a tensor's row-major index is read as a mixed-radix number. But each digit has a table of
 // offsets in place of a stride, so elements may be left out, repeated or taken in any order.

@@ -65,6 +65,13 @@ accel::ActivationId Matcher::add_step(accel::Layer layer, const accel::Activatio
   return mover_.add_copy(std::move(layer), plan_.add_activation(result), current_node_).layer.output;
 }
 
+bool Matcher::can_have_channels_at(ValueId id, int64_t axis) const {
+  const std::optional<Locations> locations = views_.contains(id) ? views_.at(id).where() : std::nullopt;
+  const std::optional<Route> route =
+      locations ? locations->route_of(channels_at(shape(id), axis)) : std::nullopt;
+  return route && is_short(*route);
+}
+
 void Matcher::match_rearrangement(int index) {
   const Node& node = graph_.nodes[index];
   const ValueId input = node.inputs[0];
@@ -134,7 +141,7 @@ bool Matcher::is_read_as_it_is(ValueId id, const View& data) const {
       return is_same;
     }
     if (has_form(reader, Form::kConvolution) || has_form(reader, Form::kMatrixProduct)) return true;
-    return (is_rearrangement(reader) || has_form(reader, Form::kPick)) &&
+    return (is_rearrangement(reader) || only_picks(reader)) &&
            std::ranges::all_of(reader.outputs, [&](ValueId next) {
              return next != kNoValue && is_read_as_it_is(next, data);
            });
@@ -154,7 +161,10 @@ std::optional<int64_t> Matcher::channels_of_join(const Node& node) const {
       if (packing.has_channels_at(shape(input), other)) found = other;
     }
   }
-  return found;
+  // Attention heads are split off the channels, and leave the rest in the last axis.
+  const int64_t last = graph_.type(node.outputs[0]).rank() - 1;
+  const auto has_heads = [&](ValueId id) { return can_have_channels_at(id, last); };
+  return !found && axis != last && std::ranges::any_of(node.inputs, has_heads) ? last : found;
 }
 
 // Each input is brought onto the result's grid, and copied into its part of the result.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "compiler/vta/ir/parts.h"
 #include "compiler/vta/ir/planes.h"
@@ -12,77 +13,7 @@ namespace {
 
 using accel::Offset;
 
-// Each piece is a LOAD or a layer of its own. Past these limits, the host is the better place.
-constexpr int64_t kMaxPieces = 256;
 constexpr int64_t kMaxPickingWeights = 1 << 22;
-
-// Evenly spaced positions along an axis, whose elements are also evenly spaced in the source.
-struct Run {
-  int64_t first = 0;
-  int64_t spacing = 1;
-  int64_t count = 1;
-  Offset step;
-};
-
-// The longest run from `first` on that LOAD can follow.
-Run run_from(const Route::Table& table, int64_t first, int64_t spacing, int64_t block) {
-  Run run{first, spacing};
-  for (int64_t at = first + spacing; at < std::ssize(table); at += spacing, ++run.count) {
-    const Offset step = table[at] - table[at - spacing];
-    if (run.count > 1 ? step != run.step : step < Offset{} || step.channels % block != 0) break;
-    run.step = step;
-  }
-  return run;
-}
-
-// Covers the axis with few runs. Those of a DepthToSpace interleave.
-std::vector<Run> runs_along(const Route::Table& table, int64_t block) {
-  std::vector<Run> best;
-  int64_t limit = kMaxPieces;
-  for (int64_t spacing = 1; spacing <= std::min(limit, std::ssize(table)); ++spacing) {
-    std::vector<Run> runs;
-    for (int64_t phase = 0; phase < spacing; ++phase) {
-      for (int64_t at = phase; at < std::ssize(table) && std::ssize(runs) <= limit;
-           at += spacing * runs.back().count) {
-        runs.push_back(run_from(table, at, spacing, block));
-      }
-    }
-    if (std::ssize(runs) > limit) continue;
-    limit = std::ssize(runs) - 1;
-    best = std::move(runs);
-  }
-  refuse_unless(!best.empty(), "its pixels are scattered");
-  return best;
-}
-
-bool turns_pixels_into_channels(const Route& route) {
-  return std::ranges::any_of(route.channels, [](Offset it) { return it.pixels != 0; });
-}
-
-bool turns_channels_into_pixels(const Route& route) {
-  return std::ranges::any_of(route.pixels, [](const Route::Table& table) {
-    return std::ranges::any_of(table, [](Offset it) { return it.channels != 0; });
-  });
-}
-
-// The channels that are wanted of one of the source's pixels.
-struct Stretch {
-  int64_t pixel = 0;
-  int64_t first = 0;
-  int64_t last = 0;
-};
-
-// In the order in which they are first wanted.
-std::vector<Stretch> stretches_of(const Route::Table& channels) {
-  std::vector<Stretch> stretches;
-  for (const auto [pixel, channel] : channels) {
-    auto known = std::ranges::find(stretches, pixel, &Stretch::pixel);
-    if (known == stretches.end()) known = stretches.insert(known, {pixel, channel, channel});
-    *known = {pixel, std::min(known->first, channel), std::max(known->last, channel)};
-    refuse_unless(std::ssize(stretches) <= kMaxPieces, "its channels are scattered");
-  }
-  return stretches;
-}
 
 }  // namespace
 
@@ -94,25 +25,11 @@ accel::Layer copy_layer(const Plan& plan, const std::vector<accel::ActivationId>
   return layer;
 }
 
-std::optional<accel::Part> part_along(const Route& route, accel::ActivationId whole) {
-  for (int64_t channel = 0; channel < std::ssize(route.channels); ++channel) {
-    if (route.channels[channel] != Offset{0, channel}) return std::nullopt;
-  }
-  std::array<Offset, 3> steps;
-  for (size_t axis = 0; axis < steps.size(); ++axis) {
-    const Run run = run_from(route.pixels[axis], 0, 1, 1);
-    if (run.count != std::ssize(route.pixels[axis])) return std::nullopt;
-    steps[axis] = run.step;
-  }
-  return accel::Part{whole, route.first, steps[0], steps[1], steps[2]};
-}
-
 std::optional<accel::ActivationId> Mover::move(accel::ActivationId source, const Locations& locations,
                                                const std::optional<Packing>& packing, const Packing& wanted,
                                                int node) {
   std::optional<Route> route = locations.route_of(wanted);
-  if (!route || (turns_pixels_into_channels(*route) && turns_channels_into_pixels(*route)))
-    return std::nullopt;
+  if (!route || exchanges_pixels_and_channels(*route)) return std::nullopt;
   for (const Moved& earlier : moved_) {
     if (earlier.source == source && earlier.route == *route) return earlier.result;
   }
@@ -157,6 +74,11 @@ accel::ActivationId Mover::gather(accel::ActivationId source, const Route& route
   for (size_t axis = 0; axis < runs.size(); ++axis) {
     runs[axis] = runs_along(route.pixels[axis], accel::channel_block(config_));
     pieces *= std::ssize(runs[axis]);
+  }
+  const Run longest = std::ranges::max(runs[1], {}, &Run::count);
+  if (const auto legs = runs[1].size() > 1 && runs[2].size() > 1 ? by_way_of(longest, route) : std::nullopt) {
+    const accel::Activation halfway{wanted.images, {longest.count, wanted.size.x}, wanted.channels};
+    return gather(gather(source, legs->first, halfway, node), legs->second, wanted, node);
   }
   refuse_unless(pieces <= kMaxPieces, "it falls into {} pieces", pieces);
 

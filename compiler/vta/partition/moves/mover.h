@@ -13,9 +13,6 @@ namespace vtakit::placement {
 // An exact copy, with `inputs`' channels one after another. Its output is still to be set.
 accel::Layer copy_layer(const Plan& plan, const std::vector<accel::ActivationId>& inputs);
 
-// The part that a route leads through, if it has consecutive channels and one step for each axis.
-std::optional<accel::Part> part_along(const Route& route, accel::ActivationId whole);
-
 // What it adds to the plan is exact, and is never fused. So results do not depend on which way it takes.
 class Mover {
  public:

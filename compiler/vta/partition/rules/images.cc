@@ -19,8 +19,12 @@ accel::Pool::Kind pool_kind(const Node& node) {
 // For an operator that changes only height and width, be the tensor NCHW or NHWC.
 int64_t held_channel_axis(const Matcher& matcher, const Node& node) {
   const std::optional<Packing> packing = matcher.view(node.inputs[0]).packing;
-  for (const int64_t axis : unchanged_channel_axes(matcher.graph(), node)) {
+  const Ints axes = unchanged_channel_axes(matcher.graph(), node);
+  for (const int64_t axis : axes) {
     if (!packing || packing->has_channels_at(matcher.shape(node.inputs[0]), axis)) return axis;
+  }
+  for (const int64_t axis : axes) {
+    if (matcher.can_have_channels_at(node.inputs[0], axis)) return axis;
   }
   refuse("it changes the axis that the device holds as channels");
 }
@@ -95,7 +99,8 @@ PartialLayer match_concat(Matcher& matcher, const Node& node) {
     if (!matcher.is_on_device(input)) continue;
     const Packing held = *matcher.view(input).packing;
     const bool has_channels_there = held.has_channels_at(matcher.shape(input), axis);
-    joins_channels = joins_channels.value_or(false) || has_channels_there;
+    joins_channels =
+        joins_channels.value_or(false) || has_channels_there || matcher.can_have_channels_at(input, axis);
     if (has_channels_there) output = {held.activation.images, held.activation.size, shape[axis]};
   }
   refuse_unless(joins_channels.value_or(axis == matcher.likely_channel_axis(node.outputs[0])),
