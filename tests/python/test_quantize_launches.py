@@ -60,8 +60,13 @@ def test_what_the_accelerator_has_does_not_split_the_launch(node, tmp_path):
     assert launches == 1
 
 
-@pytest.mark.parametrize("node", ["ReduceMax(first, channels)", 'Pad<mode = "reflect">(first, border)'])
-def test_what_it_lacks_stays_on_the_host(node, tmp_path):
-    rows, launches = run_between_products(node, tmp_path)
+def test_a_reflected_border_takes_only_copies(tmp_path):
+    rows, launches = run_between_products('Pad<mode = "reflect">(first, border)', tmp_path)
+    assert rows["pooled/copy"]["device"] == "vta"
+    assert launches == 1
+
+
+def test_what_it_lacks_stays_on_the_host(tmp_path):
+    rows, launches = run_between_products("ReduceMax(first, channels)", tmp_path)
     assert rows["between"]["device"] == "cpu"
     assert launches == 2

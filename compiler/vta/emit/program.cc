@@ -178,12 +178,6 @@ class ProgramBuilder {
     return layers;
   }
 
-  bool writes_beside_what_it_reads(const Layer& layer) const {
-    return std::ranges::any_of(activations_read(layer), [&](ActivationId id) {
-      return whole_of(network_.activations, id) == whole_of(network_.activations, layer.output);
-    });
-  }
-
   Stream emit_segment(const Segment& segment) {
     const Addresses addresses = plan_addresses(segment);
     const auto tensor = [&](ActivationId id, int64_t block) {
@@ -208,7 +202,6 @@ class ProgramBuilder {
         const TileProgram tiles = tile_layer(workload, schedule, cursors);
         verify(config_, tiles);
         if (observe_) observe_(program_.choices.back(), tiles);
-        stream.ignore_further_stores(writes_beside_what_it_reads(layer));
         launch.layers.push_back({.name = layer.name,
                                  .strategy = strategy,
                                  .last_store = encode_tiles(tiles, addresses, stream),

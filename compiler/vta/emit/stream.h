@@ -74,8 +74,6 @@ class StreamBuilder {
   void run(Instruction instruction, const std::vector<MicroOp>& micro_ops, const ArrayMode& mode = {});
   void set_clamp(Span range);
   void turn_interleave_on();
-  // See TokenScheduler.
-  void ignore_further_stores(bool on) { tokens_.ignore_further_stores(on); }
 
   // Micro-ops are loaded a page at a time, ahead of their first use. A layer starts a new page, unless the
   // last one is too short to be worth a LOAD of its own.

@@ -44,9 +44,7 @@ int64_t TokenScheduler::append(Instruction instruction, std::initializer_list<Ac
   PerUnit needs;
   for (const Access& access : accesses) {
     for (auto [interval, end] = intervals(access, unit); interval != end; ++interval) {
-      PerUnit earlier = access.writes ? interval->second.users : interval->second.writer;
-      if (access.space == Space::kDram)
-        earlier[Unit::kStore] = std::min(earlier[Unit::kStore], last_awaited_store_);
+      const PerUnit& earlier = access.writes ? interval->second.users : interval->second.writer;
       for (const Unit other : kUnits) needs[other] = std::max(needs[other], earlier[other]);
     }
   }
@@ -65,11 +63,6 @@ int64_t TokenScheduler::append(Instruction instruction, std::initializer_list<Ac
     for (; interval != end; ++interval) interval->second.users[unit] = index;
   }
   return index;
-}
-
-void TokenScheduler::ignore_further_stores(bool on) {
-  const std::vector<int64_t>& stores = indices_[static_cast<int>(Unit::kStore)];
-  last_awaited_store_ = !on ? INT64_MAX : stores.empty() ? kNone : stores.back();
 }
 
 void TokenScheduler::await_earlier_stores() {

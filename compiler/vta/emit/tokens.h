@@ -28,10 +28,6 @@ class TokenScheduler {
   // Returns the instruction's index. Instructions that only move tokens may have been put in ahead of it.
   int64_t append(Instruction instruction, std::initializer_list<Access> accesses);
 
-  // While this is on, reads of DRAM do not wait for the STOREs that follow the call. It is for interleaved
-  // parts, whose ranges overlap though their bytes do not.
-  void ignore_further_stores(bool on);
-
   // Has compute wait here for the STOREs ahead of its last instruction. Load hears of STOREs only through
   // compute, which can then pass the word on before it begins its next long instruction, and not after.
   void await_earlier_stores();
@@ -77,7 +73,6 @@ class TokenScheduler {
 
   Config config_;
   int64_t queue_depth_;
-  int64_t last_awaited_store_ = INT64_MAX;
   std::vector<Instruction> program_;
   std::array<std::vector<int64_t>, kUnitCount> indices_;
   std::array<AccessLog, static_cast<size_t>(Space::kDram) + 1> logs_;
