@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/usage_error.h"
+#include "compiler/frontend/source/source.h"
 #include "compiler/pipeline/specialize.h"
 #include "compiler/vta/stored/schedule_file.h"
 #include "runtime/module/device_choice.h"
@@ -46,11 +47,13 @@ runtime::Module compile_imported(ParsedModel model, Graph graph, std::span<const
   if (!request.schedules.empty()) options.placement.schedules = &schedules;
   const std::string sources =
       model.name() + (request.schedules.empty() ? "" : " with " + request.schedules.string());
+  const Texts notes = model.source().notes;
   // The parsed file ends with this statement, before compiling takes its memory.
   const std::optional<Preprocessing> preprocessing = remembered_preprocessing(ParsedModel(std::move(model)));
 
   runtime::Module module = with_context(sources, [&] { return vtakit::compile(std::move(graph), options); });
   for (size_t i = 0; i < inputs.size(); ++i) module.inputs[i].rows_interact = inputs[i].rows_interact;
+  module.notes.insert(module.notes.end(), notes.begin(), notes.end());
   if (preprocessing) remember_preprocessing(module, *preprocessing);
   return module;
 }

@@ -1,5 +1,7 @@
 #include "api/quantize.h"
 
+#include "compiler/frontend/source/source.h"
+
 namespace vtakit::api {
 
 quantize::Result quantize(const ParsedModel& model, const QuantizeRequest& request) {
@@ -7,7 +9,9 @@ quantize::Result quantize(const ParsedModel& model, const QuantizeRequest& reque
       model, request.samples,
       merge(request.preprocessing, remembered_preprocessing(model)).value_or(Preprocessing{}));
   if (!request.shares_preprocessing && !samples.holds_pictures()) require_unset(request.preprocessing);
-  return quantize::quantize(model, samples, request.options);
+  quantize::Result result = quantize::quantize(model, samples, request.options);
+  result.notes.insert(result.notes.end(), model.source().notes.begin(), model.source().notes.end());
+  return result;
 }
 
 }  // namespace vtakit::api

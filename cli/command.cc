@@ -141,7 +141,7 @@ void require_separate_outputs(const Command& command) {
 }  // namespace
 
 const Command* parse_command_line(std::span<const Command> commands, int argc, const char* const* argv) {
-  CLI::App app("Compiles ONNX models for the VTA accelerator, and runs them.", "vtakit");
+  CLI::App app("Compiles ONNX and TFLite models for the VTA accelerator, and runs them.", "vtakit");
   app.set_version_flag("--version", std::string("vtakit ") + version());
   app.require_subcommand(1);
   for (const Command& command : commands) {

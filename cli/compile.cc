@@ -38,10 +38,10 @@ void compile_to_file(const CompileArguments& options) {
 Command compile_command() {
   const auto options = std::make_shared<CompileArguments>();
   return {.name = "compile",
-          .summary = "Compile an ONNX model to a module",
+          .summary = "Compile a model to a module",
           .example = "vtakit compile model.onnx -o model.vta --config classic --target armv7",
           .flags = with_compile_flags(
-              {model_flag("MODEL", options->model, "An ONNX file, or a graph that OneFlow saved"),
+              {model_flag("MODEL", options->model, "An ONNX or TFLite file, or a graph that OneFlow saved"),
                as_output({.usage = "-o,--output OUT.vta",
                           .target = &options->output,
                           .help = "The module",

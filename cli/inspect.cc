@@ -158,7 +158,7 @@ Command inspect_command() {
       .summary = "Show the layers, the memory plan and the instructions of a model, module or stream",
       .example = "vtakit inspect model.onnx --config classic | less",
       .flags = with_compile_flags(
-          {model_flag("FILE", options->file, "An ONNX file, a module, or a stream's folder"),
+          {model_flag("FILE", options->file, "An ONNX or TFLite file, a module, or a stream's folder"),
            {"--graph", &options->graph, "Print only a model's graph, as imported"},
            {"--ir layers|tiles", &options->ir, "Print only the accelerator's layers, or their tile programs"},
            {"--ptx", &options->ptx, "Print only the GPU's code"},

@@ -83,7 +83,7 @@ Command quantize_command() {
           .summary = "Quantise a float model, and show the bits and the harm of each layer",
           .example = "vtakit quantize float.onnx --calibrate samples.npy -o int8.onnx",
           .flags = with_quantize_flags(
-              {model_flag("MODEL", options->model, "An ONNX file, or a graph that OneFlow saved"),
+              {model_flag("MODEL", options->model, "An ONNX or TFLite file, or a graph that OneFlow saved"),
                as_output({.usage = "-o,--output OUT.onnx",
                           .target = &options->output,
                           .help = "The QDQ model",

@@ -162,10 +162,10 @@ Command run_command() {
   const auto options = std::make_shared<RunArguments>();
   return {
       .name = "run",
-      .summary = "Run an ONNX model or a module",
+      .summary = "Run a model or a module",
       .example = "vtakit run model.onnx --input x.npy --labels y.npy --output results",
       .flags = with_compile_flags(
-          {model_flag("MODEL", options->model, "An ONNX file, a graph that OneFlow saved, or a module"),
+          {model_flag("MODEL", options->model, "An ONNX or TFLite file, a OneFlow graph, or a module"),
            with_files({"-i,--input [NAME=]FILE", &options->inputs,
                        "Samples: a .npy, .npz, ONNX .pb or picture file, or a folder"},
                       sample_files),

@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 minutes=${1:-20}
 targets=("${@:2}")
-((${#targets[@]})) || targets=(onnx oneflow module npy config schedule stream)
+((${#targets[@]})) || targets=(onnx tflite oneflow module npy config schedule stream)
 
 scripts/setup.sh fuzz
 cmake --preset fuzz >/dev/null

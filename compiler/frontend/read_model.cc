@@ -2,6 +2,7 @@
 
 #include "compiler/frontend/oneflow/saved_graph.h"
 #include "compiler/frontend/onnx/reader.h"
+#include "compiler/frontend/tflite/reader.h"
 #include "support/byte_reader.h"
 #include "support/files.h"
 
@@ -17,6 +18,8 @@ bool is_oneflow_graph(const fs::path& path) {
 
 // The formats that are one file. ONNX has no signature, so it comes last.
 importer::SourceModel read_content(const fs::path& path, Bytes content) {
+  if (tflite::is_tflite(content))
+    return with_context(path.string(), [&] { return tflite::read_tflite_model(content); });
   return importer::read_onnx_model(path, std::move(content));
 }
 

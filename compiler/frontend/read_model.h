@@ -13,7 +13,7 @@
 
 namespace vtakit {
 
-// An ONNX file, or a graph that OneFlow saved: its folder, or the model.mlir in that.
+// An ONNX or TFLite file, or a graph that OneFlow saved: its folder, or the model.mlir in that.
 ParsedModel read_model(const std::filesystem::path& path);
 // From the bytes of a file. Messages call the model `name`.
 ParsedModel read_model(const std::string& name, std::span<const std::byte> content);

@@ -13,6 +13,14 @@ Ints permutation_of(const Graph& graph, const Node& transpose) {
   return ops::permutation_in(graph.type(transpose.inputs[0]).rank(), transpose.attributes);
 }
 
+// Of a view, or of a Transpose that moves only axes of size 1.
+bool keeps_order(const Graph& graph, const Node& node) {
+  if (node.op != "Transpose") return true;
+  Ints order = permutation_of(graph, node);
+  std::erase_if(order, [&](int64_t axis) { return graph.type(node.inputs[0]).shape[axis] == 1; });
+  return std::ranges::is_sorted(order);
+}
+
 bool is_all(const Tensor* tensor, double value) {
   for (int64_t i = 0; tensor != nullptr && i < tensor->count(); ++i) {
     if (tensor->as_double(i) != value) return false;
@@ -75,9 +83,9 @@ ValueId drop_no_op(Rewriter& rewriter, Node& node) {
 ValueId merge_views(Rewriter& rewriter, Node& node) {
   const TensorType result = rewriter.graph().type(node.outputs[0]);
   if (!ops::is_view(node) || !result.is_static()) return kNoValue;
-  for (const char* view : {"Flatten", "Reshape", "Squeeze", "Unsqueeze"}) {
+  for (const char* view : {"Flatten", "Reshape", "Squeeze", "Transpose", "Unsqueeze"}) {
     const std::optional<Node> earlier = rewriter.producer(node.inputs[0], view);
-    if (!earlier) continue;
+    if (!earlier || !keeps_order(rewriter.graph(), *earlier)) continue;
     Builder& build = rewriter.build();
     if (build.type(earlier->inputs[0]) == result) return earlier->inputs[0];
     return build.add("Reshape", {earlier->inputs[0], build.ints(result.shape)}, {{"allowzero", 1}});

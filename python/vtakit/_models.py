@@ -19,7 +19,7 @@ ModelLike: TypeAlias = "Model | StrPath | bytes | OnnxProto"
 
 
 class Model:
-    """An ONNX model, as a path, bytes or an onnx.ModelProto; or the folder of a graph that OneFlow saved.
+    """An ONNX or TFLite model, as a path or bytes; an onnx.ModelProto; or a folder that OneFlow saved.
 
     It is read at once, so the files may go afterwards.
     """

@@ -1,5 +1,6 @@
 // Models: from the file through import, the passes and placement to each node's kernel.
 #include <algorithm>
+#include <cstring>
 #include <set>
 #include <sstream>
 
@@ -9,6 +10,7 @@
 #include "compiler/ops/operators.h"
 #include "compiler/passes/passes.h"
 #include "compiler/vta/partition/placement.h"
+#include "support/byte_reader.h"
 #include "support/process.h"
 #include "tests/fuzz/bundle.h"
 #include "tests/fuzz/mutate.h"
@@ -55,18 +57,21 @@ void compile_model(const ParsedModel& model) {
   write_kernels(graph);
 }
 
-void read_onnx(const std::string& input) {
+void read_one_file(const std::string& input) {
   compile_model(read_model(scratch_path("model.onnx").string(), bytes_of(input)));
 }
 
 void read_oneflow(const std::string& input) { compile_model(read_model(write_folder(unpack(input)))); }
 
+void unpack_fixtures(const std::string& file, const ScratchDir& scratch) {
+  const ProcessResult tar = run_process({"tar", "-xf", source_dir() / file, "-C", scratch.path()});
+  require(tar.status == 0, "cannot unpack {}: {}", file, tar.err);
+}
+
 // Cuts a saved graph into small ones: each output, with all that it depends on.
 std::vector<std::string> oneflow_seeds() {
   const ScratchDir scratch;
-  const fs::path archive = source_dir() / "tests/oneflow/fixtures/operators.tar.xz";
-  const ProcessResult tar = run_process({"tar", "-xf", archive, "-C", scratch.path()});
-  require(tar.status == 0, "cannot unpack {}: {}", archive.string(), tar.err);
+  unpack_fixtures("tests/oneflow/fixtures/operators.tar.xz", scratch);
   const fs::path folder = scratch / "operators/model";
   const std::string text = read_input(folder / oneflow::kGraphFile);
   Texts lines(1);
@@ -99,9 +104,31 @@ void mutate_oneflow(std::string& input, Dice& dice) {
   input = pack(bundle);
 }
 
+std::vector<std::string> tflite_seeds() {
+  const ScratchDir scratch;
+  unpack_fixtures("tests/tflite/fixtures.tar.xz", scratch);
+  std::vector<std::string> seeds;
+  for (const fs::path& folder : entries_of(scratch.path()))
+    seeds.push_back(read_input(folder / "model.tflite"));
+  return seeds;
+}
+
+// A FlatBuffer's sizes, indices and options are aligned words, and small. Weights and names are not.
+void mutate_flatbuffer(std::string& input, Dice& dice) {
+  for (int trial = 0; trial < 100 && input.size() >= 4; ++trial) {
+    const int64_t at = 4 * dice.below(std::ssize(input) / 4);
+    const auto old = read_at<int32_t>(bytes_of(input), at);
+    if (old < -1000 || old > 1000) continue;
+    const auto changed = static_cast<int32_t>(odd_integer(dice, old));
+    std::memcpy(&input[at], &changed, sizeof(changed));
+    return;
+  }
+}
+
 }  // namespace
 
-const Target kOnnx{"onnx", read_onnx, onnx_seeds, mutate_onnx};
+const Target kOnnx{"onnx", read_one_file, onnx_seeds, mutate_onnx};
+const Target kTflite{"tflite", read_one_file, tflite_seeds, mutate_flatbuffer};
 const Target kOneFlow{"oneflow", read_oneflow, oneflow_seeds, mutate_oneflow};
 
 }  // namespace vtakit::fuzz

@@ -23,9 +23,9 @@ struct Target {
   void (*mutate)(std::string& input, Dice& dice);
 };
 
-extern const Target kOnnx, kOneFlow, kModule, kNpy, kConfig, kSchedule, kStream;
-inline constexpr const Target* kTargets[] = {&kOnnx,   &kOneFlow,  &kModule, &kNpy,
-                                             &kConfig, &kSchedule, &kStream};
+extern const Target kOnnx, kTflite, kOneFlow, kModule, kNpy, kConfig, kSchedule, kStream;
+inline constexpr const Target* kTargets[] = {&kOnnx, &kTflite, &kOneFlow,  &kModule,
+                                             &kNpy,  &kConfig, &kSchedule, &kStream};
 
 const Target& find_target(std::string_view name);
 

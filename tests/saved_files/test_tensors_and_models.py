@@ -118,7 +118,7 @@ STAND_INS = {
     "file is empty": b"",
 }
 OTHER_MODELS = [
-    ("TFLite", b"\x1c\0\0\0TFL3" + bytes(40)),
+    ("TFLite model is cut short", b"\x1c\0\0\0TFL3" + bytes(8)),
     ("PyTorch", checkpoint()),
     ("PyTorch", pickle.dumps({}, 5)),
 ]

@@ -18,7 +18,6 @@ constexpr std::string_view kPyTorch =
     "this is a PyTorch checkpoint or another archive: unpack it, or export the model with torch.onnx.export";
 
 constexpr Signature kSignatures[] = {
-    {4, "TFL3", "this is a TFLite model: convert it to ONNX, for example with tf2onnx"},
     {4, "ORTM", "this is ONNX Runtime's own .ort format: use the ONNX file that it was made from"},
     {0, "PK\x03\x04", kPyTorch},
     {0, "\x80\x02", kPyTorch},

@@ -65,6 +65,8 @@ struct SourceModel {
   ModelMetadata metadata;
   // What the file holds that these structs cannot, such as "element type string".
   std::set<std::string> unsupported;
+  // What a user should know about how it runs here.
+  Texts notes;
   // Of the tensors that its files hold in full. Folding may compute a multiple of that.
   int64_t constant_elements = 0;
   // All that it was read from.

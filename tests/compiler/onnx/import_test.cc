@@ -60,7 +60,7 @@ TEST_F(Import, OtherKindsOfFileAreNamed) {
   const std::string whole = parse("g (float[2] x) => (float[2] y) { y = Relu(x) }").SerializeAsString();
   const std::pair<std::string, std::string> files[] = {
       {"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"},
-      {"\x1c\0\0\0TFL3\x14\0"s, "TFLite"},
+      {"\x1c\0\0\0ORTM\x14\0"s, ".ort format"},
       {"PK\x03\x04 archive/data.pkl", "PyTorch"},
       {"\n<!doctype html><html>", "HTML"},
       {"", "empty"},
