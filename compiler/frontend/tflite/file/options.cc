@@ -2,6 +2,7 @@
 
 #include <flatbuffers/flexbuffers.h>
 
+#include <cmath>
 #include <ranges>
 
 #include "compiler/frontend/tflite/file/schema.h"
