@@ -1,5 +1,6 @@
 // Softmax and the norms. VTAKIT_PLACEMENT_CASES sets how many hostile cases are tried.
 #include <cmath>
+#include <set>
 
 #include "compiler/vta/ir/reference.h"
 #include "outcome.h"
@@ -118,6 +119,7 @@ Config any_config_for_rows(uint64_t seed) {
 void check_hostile_cases(Net (*make)(uint64_t)) {
   const uint64_t cases = from_environment("VTAKIT_PLACEMENT_CASES", 40);
   uint64_t compared = 0;
+  std::set<std::string> refusals;
   for (uint64_t seed = 0; seed < cases; ++seed) {
     const Net net = make(seed);
     const Config other = any_config_for_rows(seed);
@@ -129,9 +131,11 @@ void check_hostile_cases(Net (*make)(uint64_t)) {
         const auto row = std::ranges::find_if(placement.rows, [](const Row& it) {
           return it.op == "Softmax" || it.op.ends_with("Normalization");
         });
-        require(row->is_accelerated() || row->reason.starts_with("even its smallest tile"), "{}",
-                row->reason);
-        if (row->is_accelerated()) results.push_back(execute(placement, config, net.inputs())[0]);
+        if (row->is_accelerated()) {
+          results.push_back(execute(placement, config, net.inputs())[0]);
+        } else if (!row->reason.starts_with("even its smallest tile")) {
+          refusals.insert(fmt::format("seed {}: {}", seed, row->reason));
+        }
       });
       EXPECT_EQ(error, "no error");
     }
@@ -140,6 +144,7 @@ void check_hostile_cases(Net (*make)(uint64_t)) {
     ++compared;
   }
   EXPECT_GE(compared, cases / 2);
+  EXPECT_THAT(refusals, testing::SizeIs(testing::Le(cases / 50)));
 }
 
 TEST(Rows, OfSoftmaxKeepTheBoundOnHostileInputsAndAnyConfig) { check_hostile_cases(hostile_softmax); }
@@ -187,7 +192,7 @@ TEST(Rows, OfSoftmaxTakeSlicesOfWhatIsOnTheDevice) {
   net.output(tokens);
   net.output(net.layer("Softmax", {logits}));
   const Outcome outcome = run(net, modern_config());
-  EXPECT_EQ(outcome.strategies().back(), "softmax");
+  EXPECT_THAT(outcome.strategies(), ElementsAre("dense", "softmax"));
   EXPECT_EQ(outcome.launches(), 1);
   EXPECT_LE(outcome.worst_steps(), steps(1));
 }

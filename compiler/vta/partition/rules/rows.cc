@@ -10,13 +10,17 @@
 namespace vtakit::placement {
 namespace {
 
+// As the data lies, if that has the channels there. A slice keeps its own axes, since it may skip along each.
+Packing packing_along(const View& data, const RowAxis& rows) {
+  const bool stays = data.packing && !data.locations && data.packing->has_channels_at(rows.shape, rows.axis);
+  return stays ? *data.packing : channels_at(rows.shape, rows.axis);
+}
+
 // The host would be quicker to do the work than to lay the data out anew for it.
-Packing packing_along(const Matcher& matcher, ValueId id, const RowAxis& rows) {
-  const std::optional<Packing> packing = matcher.view(id).packing;
-  if (!packing) return channels_at(rows.shape, rows.axis);
-  refuse_unless(packing->has_channels_at(rows.shape, rows.axis),
+Packing input_packing(const View& data, const RowAxis& rows) {
+  refuse_unless(!data.packing || data.packing->has_channels_at(rows.shape, rows.axis),
                 "it runs along an axis that does not hold the device's channels");
-  return *packing;
+  return packing_along(data, rows);
 }
 
 // A quantised tensor times a factor.
@@ -103,8 +107,7 @@ accel::Softmax::Mask mask_of(Matcher& matcher, const ScaledValue& mask, Shape pa
     --axis;
   refuse_unless(axis >= 0, "its mask does not vary along its axis");
 
-  const std::optional<Packing> held = matcher.view(mask.id).packing;
-  const Packing packing = held && held->has_channels_at(part, axis) ? *held : channels_at(part, axis);
+  const Packing packing = packing_along(matcher.view(mask.id), {part, axis});
   accel::Softmax::Mask result{mask.operand(matcher, packing),
                               std::vector<int32_t>(scores.activation.pixels())};
   for (int64_t row = 0; row < scores.activation.pixels(); ++row) {
@@ -130,7 +133,7 @@ PartialLayer match_softmax(Matcher& matcher, const Node& node) {
   const ScaledValue scores =
       sum != nullptr ? reader.scaled_source({sum->inputs[side], logits.factor}) : logits;
 
-  const Packing packing = packing_along(matcher, scores.id, rows);
+  const Packing packing = input_packing(matcher.view(scores.id), rows);
   accel::Softmax core;
   if (sum != nullptr) {
     const ValueId mask = sum->inputs[1 - side];
@@ -144,7 +147,7 @@ PartialLayer match_softmax(Matcher& matcher, const Node& node) {
 
 PartialLayer match_normalization(Matcher& matcher, const Node& node) {
   const RowAxis rows = row_axis_of(matcher.constants(), node);
-  const Packing packing = packing_along(matcher, node.inputs[0], rows);
+  const Packing packing = input_packing(matcher.view(node.inputs[0]), rows);
   const bool is_l2 = node.op == "LpNormalization";
   const accel::Normalize core{.centred = node.op == "LayerNormalization",
                               .epsilon = is_l2 ? 0 : node.attributes.real("epsilon", 1e-5)};
