@@ -62,7 +62,7 @@ Values template_values(const Board& board, const Config& config, std::span<const
           {"oscillator_pin", oscillator.pin},
           {"oscillator_mhz", std::to_string(oscillator.mhz)},
           {"bus_bits", std::to_string(8 * config.bus_bytes())},
-          {"outstanding_bursts", std::to_string(kMaxOutstandingBursts)},
+          {"outstanding_bursts", std::to_string(config.outstanding_bursts())},
           {"sources", join(source_paths, "\n  ") + "\n  " + kShellPath},
           {"system_verilog", join(source_paths, " ")},
           {"interface_ports", platform_designer_ports(board, config)},

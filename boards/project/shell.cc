@@ -65,7 +65,7 @@ Bus memory_bus(const Board& board, const Config& config) {
       {},
       fmt::format("PROTOCOL AXI4, MAX_BURST_LENGTH {0}, SUPPORTS_NARROW_BURST 0, NUM_READ_OUTSTANDING {1}, "
                   "NUM_WRITE_OUTSTANDING {1}",
-                  config.burst_beats(), kMaxOutstandingBursts)};
+                  config.burst_beats(), config.outstanding_bursts())};
   for (const std::string channel : {"aw", "ar"}) {
     bus.pins.insert(bus.pins.end(), {{channel + "valid", kOut},
                                      {channel + "ready", kIn},

@@ -77,7 +77,7 @@ struct AluOperation {
   std::string_view name;
   ExtensionFlag extension = nullptr;  // none in the base ISA
   AluOperands operands;
-  int stages = 1;  // the registers that a step passes between reading ACC and writing it
+  int stages = 2;  // the registers that a step passes between reading ACC and writing it: 2, 6 or 8
   AluCost cost;
   std::string_view meaning;  // in Markdown, for docs/isa.md
   int32_t (*compute)(const AluInputs&) = nullptr;
@@ -164,7 +164,7 @@ inline constexpr std::array kAluOperations{
     AluOperation{.number = AluOp::kShr,
                  .name = "SHR",
                  .operands = kRowOrImmediate,
-                 .stages = 2,
+                 .stages = 6,
                  .meaning =
                      "`dst >> a`, arithmetic; a negative amount shifts left. By 32 or more, a right shift "
                      "leaves the sign and a left shift zero.",
@@ -172,7 +172,7 @@ inline constexpr std::array kAluOperations{
     AluOperation{.number = AluOp::kMul,
                  .name = "MUL",
                  .operands = kRowOrImmediate,
-                 .stages = 3,
+                 .stages = 6,
                  .cost = {.dsps = 3},
                  .meaning = "The low 32 bits of `dst * a`",
                  .compute = [](const AluInputs& in) { return alu_arithmetic::multiply(in.dst, in.a); }},
@@ -180,8 +180,8 @@ inline constexpr std::array kAluOperations{
                  .name = "REQUANT",
                  .extension = &Extensions::requantize,
                  .operands = {.source_rows = 2, .immediate = AluImmediate::kOperand},
-                 .stages = 6,
-                 .cost = {.luts = 520, .flip_flops = 200},
+                 .stages = 8,
+                 .cost = {.luts = 312, .flip_flops = 98},
                  .meaning =
                      "`min(max(round((dst + a) * multiplier / 2^shift) + imm, low), high)`. `b` holds the "
                      "unsigned `multiplier` in bits 0 to 15, and `shift` in bits 16 to 21. `dst + a` wraps "
@@ -191,16 +191,15 @@ inline constexpr std::array kAluOperations{
                  .name = "LOOKUP",
                  .extension = &Extensions::lookup,
                  .operands = {.table_elements = kLookupElements},
-                 .stages = 2,
-                 .cost = {.luts = 75},
+                 .cost = {.luts = 113, .flip_flops = 12},
                  .meaning = "`table[dst mod 256]`, sign-extended",
                  .compute = [](const AluInputs& in) { return int32_t{in.table[in.dst & 255]}; }},
     AluOperation{.number = AluOp::kInterpolate,
                  .name = "INTERPOLATE",
                  .extension = &Extensions::interpolate,
                  .operands = {.immediate = AluImmediate::kOperand, .table_elements = kSegments},
-                 .stages = 7,
-                 .cost = {.luts = 220, .flip_flops = 60},
+                 .stages = 8,
+                 .cost = {.luts = 247, .flip_flops = 5},
                  .meaning =
                      "`min(max(round((dst - i * 2^16) * slope[i] / 2^(imm mod 64)) + value[i], low), high)`, "
                      "where `i` is `min(max(dst >> 16, 0), 255)`. It is exact, and ties round to even.",
@@ -216,7 +215,7 @@ inline constexpr std::array kAluOperations{
                  .name = "SPREAD",
                  .extension = &Extensions::reduce,
                  .operands = {.source_rows = 1},
-                 .stages = 7,
+                 .stages = 8,
                  .meaning = "The `a` of lane `inner mod block_out`",
                  .compute = alu_arithmetic::source,
                  .flow = AluFlow::kSpread},
@@ -224,8 +223,8 @@ inline constexpr std::array kAluOperations{
                  .name = "REDUCE_SUM",
                  .extension = &Extensions::reduce,
                  .operands = {.source_rows = 1},
-                 .stages = 7,
-                 .cost = {.luts = 100, .flip_flops = 40},
+                 .stages = 8,
+                 .cost = {.luts = 170, .flip_flops = 66},
                  .meaning = "A [reduction](#reductions): the low 32 bits of the sum of `a`",
                  .compute = alu_arithmetic::source,
                  .flow = AluFlow::kReduce,
@@ -234,7 +233,7 @@ inline constexpr std::array kAluOperations{
                  .name = "REDUCE_MAX",
                  .extension = &Extensions::reduce,
                  .operands = {.source_rows = 1},
-                 .stages = 7,
+                 .stages = 8,
                  .meaning = "The largest `a`",
                  .compute = alu_arithmetic::source,
                  .flow = AluFlow::kReduce,
@@ -243,7 +242,7 @@ inline constexpr std::array kAluOperations{
                  .name = "REDUCE_MIN",
                  .extension = &Extensions::reduce,
                  .operands = {.source_rows = 1},
-                 .stages = 7,
+                 .stages = 8,
                  .meaning = "The least `a`",
                  .compute = alu_arithmetic::source,
                  .flow = AluFlow::kReduce,
@@ -252,7 +251,7 @@ inline constexpr std::array kAluOperations{
                  .name = "REDUCE_SQUARES",
                  .extension = &Extensions::reduce,
                  .operands = {.source_rows = 1, .immediate = AluImmediate::kOperand},
-                 .stages = 7,
+                 .stages = 8,
                  .meaning = "The low 32 bits of the sum of `x * x >> (imm mod 32)`, where `x` is the low 16 "
                             "bits of `a`, signed",
                  .compute = alu_arithmetic::square,
@@ -263,8 +262,6 @@ inline constexpr std::array kAluOperations{
 static_assert(std::ranges::all_of(kAluOperations, [](const AluOperation& row) {
   return static_cast<int>(row.number) == &row - kAluOperations.data() && row.operands.source_rows <= 2;
 }));
-
-inline constexpr int kMaxAluStages = std::ranges::max(kAluOperations, {}, &AluOperation::stages).stages;
 
 constexpr bool is_listed(AluOp number) { return static_cast<size_t>(number) < kAluOperations.size(); }
 

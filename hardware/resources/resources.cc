@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "hardware/isa/array_mode.h"
 #include "hardware/isa/encoding.h"
 #include "hardware/isa/microarchitecture.h"
 #include "support/integers.h"
@@ -18,25 +19,31 @@ struct Logic {
 };
 
 // Fetch, the burst cutters, the ports, the loop counters and the registers.
-constexpr Logic kControl{4450, 2950};
+constexpr Logic kControl{4450, 5000};
 // The beat registers, and the multiplexers that pick elements out of a beat.
 constexpr Logic kPerBusBit{1.5, 3};
-// The adder trees, and the registers after each of their two stages.
-constexpr Logic kPerProduct{22.2, 0};
-constexpr Logic kPerPartialSum{0, 19.2};
-// An operand's register, and its share of those that gather beats, and of the gates that pad.
-constexpr Logic kPerOperand{8, 15.5};
+// The adder trees, with a register on each level.
+constexpr Logic kPerProduct{8, 8};
+// The register that gathers an operand from beats, and the two between its buffer and its multiplier.
+constexpr Logic kPerOperand{0, 20};
 // One accumulator lane: forwarding, the base ALU and the ways into ACC.
-constexpr Logic kPerLane{683, 231};
+constexpr Logic kPerLane{420, 300};
 // Each bank picks its element from the beat, and a read picks among the banks.
 constexpr Logic kPerBankedBit{0.33, 0};
 
 // The extensions outside the ALU, whose operations have their costs in hardware/isa/alu.h.
-constexpr Logic kDepthwisePerWeight{5, 0};
-constexpr Logic kPadValuePerInput{1, 0.5};
-constexpr Logic kOverwritePerLane{16, 0};
+constexpr Logic kDepthwisePerWeight{3, 0};
+constexpr Logic kPadValuePerBusBit{1, 0};
+constexpr Logic kOverwritePerLane{1, 0};
 constexpr Logic kWideStorePerBusBit{1, 0};
-constexpr Logic kPackedWeightsPerBusBit{3, 0};
+constexpr Logic kPackedWeightsPerBusBit{2, 0};
+constexpr Logic kFusedRequantizePerLane{90, 10};
+constexpr Logic kFusedResidualPerLane{44, 10};
+constexpr Logic kWindowPerInput{8, 0};
+constexpr Logic kWindowPerTap{0, 8};
+constexpr Logic kMaxModePerLane{60, 0};
+constexpr Logic kGatherPerWeight{4, 0};
+constexpr Logic kInterleavePerBit{1, 0};
 
 // Up to this depth a memory is cheaper in LUTs.
 constexpr int kDeepestLutRam = 64;
@@ -97,7 +104,6 @@ Resources estimate_resources(const Config& config) {
   const int lanes = config.batch() * config.block_out();
   const int weights = config.block_in() * config.block_out();
   const int inputs = config.batch() * config.block_in();
-  const int groups = 1 << config.log_block_in / 2;  // as in vta_pkg.sv
   const Extensions& on = config.extensions;
 
   ResourceSum sum;
@@ -105,21 +111,34 @@ Resources estimate_resources(const Config& config) {
   sum.add(kControl, 1);
   sum.add(kPerBusBit, 8 * config.bus_bytes());
   sum.add(kPerProduct, config.macs_per_step());
-  sum.add(kPerPartialSum, lanes * (groups + 1));
   sum.add(kPerOperand, weights + inputs);
   sum.add(kPerLane, lanes);
-  int64_t dsps = config.macs_per_step() / 2;
+  int64_t dsps = config.macs_per_step() / config.products_per_dsp;
   for (const AluOperation& operation : kAluOperations) {
-    // INTERPOLATE's cost is what it adds to REQUANT's pipeline, which it needs even where REQUANT is off.
-    if (!operation.exists_with(on) && !(operation.number == AluOp::kRequant && on.interpolate)) continue;
+    // These two need REQUANT's pipeline even where REQUANT is off, and cost what they add to it.
+    if (!operation.exists_with(on) &&
+        !(operation.number == AluOp::kRequant && (on.interpolate || on.fused_requantize)))
+      continue;
     sum.add({1.0 * operation.cost.luts, 1.0 * operation.cost.flip_flops}, lanes);
     dsps += int64_t{operation.cost.dsps} * lanes;
   }
   if (on.depthwise) sum.add(kDepthwisePerWeight, weights);
-  if (on.pad_value) sum.add(kPadValuePerInput, inputs);
+  if (on.pad_value) sum.add(kPadValuePerBusBit, 8 * config.bus_bytes());
   if (on.overwrite) sum.add(kOverwritePerLane, lanes);
   if (on.wide_store) sum.add(kWideStorePerBusBit, 8 * config.bus_bytes());
   if (on.packed_weights) sum.add(kPackedWeightsPerBusBit, 8 * config.bus_bytes());
+  if (on.fused_requantize) {
+    sum.add(kFusedRequantizePerLane, lanes);
+    sum.add_memory(32 + kScaleSignBit + 1, kScaleElements, config.block_out());
+  }
+  if (on.fused_residual) sum.add(kFusedResidualPerLane, lanes);
+  if (on.sliding_window) {
+    sum.add(kWindowPerInput, lanes * window_taps(config.block_in()));
+    sum.add(kWindowPerTap, inputs * window_taps(config.block_in()));
+  }
+  if (on.max_mode) sum.add(kMaxModePerLane, lanes);
+  if (on.gather_weights) sum.add(kGatherPerWeight, weights);
+  if (on.interleave) sum.add(kInterleavePerBit, 8 * config.bus_bytes());
   return sum.total(dsps);
 }
 

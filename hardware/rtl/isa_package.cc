@@ -3,6 +3,7 @@
 #include <cctype>
 #include <ranges>
 
+#include "hardware/isa/array_mode.h"
 #include "hardware/isa/encoding.h"
 #include "hardware/isa/microarchitecture.h"
 #include "hardware/isa/registers.h"
@@ -59,6 +60,7 @@ class PackageWriter {
     write_enums();
     write_formats();
     write_known_opcodes();
+    write_settings();
     write_memories();
     write_alu_operations();
     write_registers();
@@ -75,6 +77,26 @@ class PackageWriter {
   void integer(std::string_view name, int value) { line("  localparam int {} = {};", name, value); }
   void word(std::string_view name, uint32_t value) {
     line("  localparam logic [31:0] {} = 32'h{:08x};", name, value);
+  }
+
+  // A bit for each value of an enum, set where `holds`.
+  template <typename Enum>
+  void set_of(std::string_view type, std::string_view name, const auto& holds) {
+    std::string bits;
+    for (const Enum value : named_values<Enum>()) bits.insert(bits.begin(), holds(value) ? '1' : '0');
+    line("  localparam {} {} = 'b{};", type, name, bits);
+  }
+
+  // A function of an enum, whose names start with `prefix`.
+  template <typename Enum>
+  void function_of(std::string_view signature, std::string_view prefix, const auto& result) {
+    line("\n  function automatic {} value);", signature);
+    line("    case (value)");
+    for (const Enum value : named_values<Enum>())
+      line("      {}{}: return {};", prefix, camel_case(name_of(value)), result(value));
+    line("      default: return {};", result(Enum{}));
+    line("    endcase");
+    line("  endfunction");
   }
 
   void enumeration(std::string_view type, int bits, std::string_view prefix,
@@ -96,7 +118,7 @@ class PackageWriter {
 
     line("\n  // Bytes are those of one element; depths count elements.");
     using enum Memory;
-    for (const Memory memory : {kUop, kWgt, kInp, kAcc, kOut, kTable}) {
+    for (const Memory memory : {kUop, kWgt, kInp, kAcc, kOut, kTable, kScale}) {
       const std::string name = camel_case(name_of(memory));
       integer("Log" + name + "Bytes", config_.log_element_bytes(memory));
       if (memory != kOut) integer("Log" + name + "Depth", config_.log_depth(memory));
@@ -109,10 +131,18 @@ class PackageWriter {
     line("");
     integer("LogBusBytes", ceil_log2(config_.bus_bytes()));
     integer("MaxBurstBytes", max_burst_bytes(config_));
-    integer("MaxOutstandingBursts", kMaxOutstandingBursts);
+    integer("LogOutstandingBursts", config_.log_outstanding_bursts);
     integer("PageBytes", kPageBytes);
     integer("LogLargestWindow", kLogLargestWindow);
-    integer("FetchInstructions", kFetchInstructions);
+    integer("FetchInstructions", fetch_instructions(config_));
+    integer("ProductsPerDsp", config_.products_per_dsp);
+    integer("ArrayReadCycle", array_read_cycle(config_));
+    integer("ArrayWriteCycle", array_write_cycle(config_));
+    integer("AluReadCycle", kAluReadCycle);
+    integer("LoadLeadCycles", kLoadLeadCycles);
+    integer("ScaleHoldCycles", scale_hold_cycles(config_));
+    integer("WindowTaps", window_taps(config_.block_in()));
+    integer("ResidualBits", kResidualBits);
     integer("RequantMultiplierBits", kRequantMultiplierBits);
     integer("RequantShiftBits", kRequantShiftBits);
     integer("SegmentBits", kSegmentBits);
@@ -189,12 +219,47 @@ class PackageWriter {
     line("  endfunction");
   }
 
-  // The memories that this config has.
+  void write_settings() {
+    line("");
+    set_of<Setting>("logic [7:0]", "KnownSettings",
+                    [&](Setting setting) { return is_known(setting, config_.extensions); });
+    function_of<Setting>("unit_e unit_of_setting(setting_e", "Set", [](Setting setting) {
+      const Unit unit = unit_of({.opcode = Opcode::kSet, .setting = setting});
+      return fmt::format("Unit{}", camel_case(name_of(unit)));
+    });
+  }
+
+  // The memories that this config has, the module that moves each, and their sizes.
   void write_memories() {
+    line("");
+    integer("Memories", std::ssize(named_values<Memory>()));
+    line("  typedef logic [Memories-1:0] memories_t;");
+    for (const Unit unit : {Unit::kLoad, Unit::kCompute, Unit::kStore}) {
+      set_of<Memory>("memories_t", camel_case(name_of(unit)) + "Memories", [&](Memory memory) {
+        const Opcode opcode = is_stored(memory) ? Opcode::kStore : Opcode::kLoad;
+        return is_known(memory, config_.extensions) &&
+               unit_of({.opcode = opcode, .transfer = {.memory = memory, .x_size = 1}}) == unit;
+      });
+    }
+
+    // A row is what `sram_base` counts, at the size that it has in DRAM.
+    const auto log_row_bytes = [&](Memory memory) {
+      return config_.log_element_bytes(is_gathered(memory) ? Memory::kWgt : memory);
+    };
+    const auto table = [&](std::string_view name, const auto& entry) {
+      std::vector<std::string> entries;
+      for (const Memory memory : named_values<Memory>()) entries.push_back(std::to_string(entry(memory)));
+      line("  localparam int {}[Memories] = '{{{}}};", name, join(entries, ", "));
+    };
+    table("LogElementBytes", [&](Memory memory) { return config_.log_element_bytes(memory); });
+    table("LogRowBytes", log_row_bytes);
+    table("LogBufferBytes", [&](Memory memory) { return log_row_bytes(memory) + config_.log_depth(memory); });
+    table("LogPieceBytes", [&](Memory memory) { return log_piece_bytes(config_, memory); });
+
     line("\n  localparam logic [2:0] MemEscape = {};", kEscape);
     line("\n  typedef struct packed {{");
     line("    logic known;");
-    line("    logic stored;");
+
     line("    memory_e memory;");
     line("  }} decoded_memory_t;");
 
@@ -203,10 +268,9 @@ class PackageWriter {
     line("    casez ({{memory, submemory}})");
     for (const Memory memory : named_values<Memory>()) {
       if (!is_known(memory, config_.extensions)) continue;
-      line("      {}: return '{{1'b1, 1'b{:d}, Mem{}}};", pattern_of(memory), is_stored(memory),
-           camel_case(name_of(memory)));
+      line("      {}: return '{{1'b1, Mem{}}};", pattern_of(memory), camel_case(name_of(memory)));
     }
-    line("      default: return '{{1'b0, 1'b0, MemUop}};");
+    line("      default: return '{{1'b0, MemUop}};");
     line("    endcase");
     line("  endfunction");
   }
@@ -215,21 +279,28 @@ class PackageWriter {
   void write_alu_operations() {
     std::vector<AluOperation> operations;
     int most_source_rows = 0;
+    // The array's results take REQUANT's way.
+    int most_stages = config_.extensions.fused_requantize ? alu_stages(config_, AluOp::kRequant) : 0;
     for (const AluOperation& operation : kAluOperations) {
       if (!operation.exists_with(config_.extensions)) continue;
       operations.push_back(operation);
       most_source_rows = std::max(most_source_rows, operation.operands.source_rows);
+      most_stages = std::max(most_stages, alu_stages(config_, operation.number));
     }
 
     line("");
     integer("MaxAluSourceRows", most_source_rows);
-    integer("MaxAluStages", kMaxAluStages);
+    integer("MaxAluStages", most_stages);
+    integer("AluOperations", kAluOperations.size());
+    line("  typedef logic [AluOperations-1:0] alu_ops_t;");
+    set_of<AluOp>("alu_ops_t", "KnownAluOperations",
+                  [&](AluOp number) { return is_known(number, config_.extensions); });
     line("  localparam logic [2:0] AluEscape = {};", kEscape);
-    line("  typedef logic [{}:0] alu_stages_t;", ceil_log2(kMaxAluStages + 1) - 1);
 
     line("\n  typedef struct packed {{");
     line("    logic known;");
     line("    alu_op_e operation;");
+    line("    logic reads_dst;");
     line("    logic [1:0] source_rows;");
     line("  }} decoded_alu_t;");
 
@@ -239,22 +310,17 @@ class PackageWriter {
     line("    casez ({{operation, suboperation}})");
     for (const AluOperation& operation : operations) {
       const bool replaceable = operation.operands.immediate == AluImmediate::kReplacesSource;
-      line("      {}: return '{{1'b1, Alu{}, {}2'd{}}};", pattern_of(operation.number),
-           camel_case(operation.name), replaceable ? "use_imm ? 2'd0 : " : "",
+      line("      {}: return '{{1'b1, Alu{}, 1'b{:d}, {}2'd{}}};", pattern_of(operation.number),
+           camel_case(operation.name), operation.reads_dst(), replaceable ? "use_imm ? 2'd0 : " : "",
            operation.operands.source_rows);
     }
-    line("      default: return '{{1'b0, AluMin, 2'd0}};");
+    line("      default: return '{{1'b0, AluMin, 1'b1, 2'd0}};");
     line("    endcase");
     line("  endfunction");
 
-    line("\n  function automatic alu_stages_t alu_stages(alu_op_e operation);");
-    line("    case (operation)");
-    for (const AluOperation& operation : operations) {
-      if (operation.stages > 1) line("      Alu{}: return {};", camel_case(operation.name), operation.stages);
-    }
-    line("      default: return 1;");
-    line("    endcase");
-    line("  endfunction");
+    function_of<AluOp>("int alu_stages(alu_op_e", "Alu", [&](AluOp number) {
+      return alu_stages(config_, is_known(number, config_.extensions) ? number : AluOp{});
+    });
   }
 
   void write_registers() {

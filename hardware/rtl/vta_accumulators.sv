@@ -8,66 +8,63 @@ module vta_accumulators
 
     input logic   piece_valid_i,
     input piece_t piece_i,
-    input beat_t  beat_i,
 
-    input logic         gemm_write_i,
-    input acc_row_t     gemm_row_i,
+    input acc_access_t  gemm_write_i,
     input acc_element_t gemm_i,
-    input logic         alu_write_i,
-    input acc_row_t     alu_row_i,
+    input acc_access_t  alu_write_i,
     input acc_element_t alu_i,
 
-    input  logic         read_i,
-    input  acc_row_t     read_row_i,
+    input  acc_access_t  read_i,
     output acc_element_t element_o,
 
-    input  logic         out_read_i,
-    input  acc_row_t     out_row_i,
-    output out_planes_t  out_o
+    input  acc_access_t out_read_i,
+    output out_planes_t out_o
 );
   acc_element_t words;
   out_element_t bytes;
-  logic words_loaded, bytes_loaded;
+  acc_access_t words_write, bytes_write;
 
   vta_element #(
-      .LogBytes(LogAccBytes)
+      .LogBytes(LogAccBytes),
+      .LogDepth(LogAccDepth)
   ) u_words (
       .clk_i,
-      .valid_i   (piece_valid_i && piece_i.memory == MemAcc),
+      .valid_i  (piece_valid_i && piece_i.memory == MemAcc),
       .piece_i,
-      .beat_i,
-      .complete_o(words_loaded),
-      .element_o (words)
+      .write_o  (words_write.valid),
+      .row_o    (words_write.row),
+      .element_o(words)
   );
 
   vta_element #(
-      .LogBytes(LogOutBytes)
+      .LogBytes(LogOutBytes),
+      .LogDepth(LogAccDepth)
   ) u_bytes (
       .clk_i,
-      .valid_i   (piece_valid_i && piece_i.memory == MemAcc8bit),
+      .valid_i  (piece_valid_i && piece_i.memory == MemAcc8bit),
       .piece_i,
-      .beat_i,
-      .complete_o(bytes_loaded),
-      .element_o (bytes)
+      .write_o  (bytes_write.valid),
+      .row_o    (bytes_write.row),
+      .element_o(bytes)
   );
 
-  logic write;
-  acc_row_t row;
+  acc_access_t  write;
   acc_element_t element;
 
-  assign write = gemm_write_i || alu_write_i || words_loaded || bytes_loaded;
-
   always_comb begin
-    if (gemm_write_i) row = gemm_row_i;
-    else if (alu_write_i) row = alu_row_i;
-    else if (words_loaded) row = piece_i.position[LogAccBytes+:LogAccDepth];
-    else row = piece_i.position[LogOutBytes+:LogAccDepth];
-
-    if (gemm_write_i) element = gemm_i;
-    else if (alu_write_i) element = alu_i;
-    else if (piece_i.padding) element = '0;
-    else if (bytes_loaded) for (int lane = 0; lane < Lanes; lane++) element[lane] = 32'($signed(bytes[lane]));
-    else element = words;
+    if (alu_write_i.valid) begin
+      write   = alu_write_i;
+      element = alu_i;
+    end else if (words_write.valid) begin
+      write   = words_write;
+      element = words;
+    end else if (bytes_write.valid) begin
+      write = bytes_write;
+      for (int lane = 0; lane < Lanes; lane++) element[lane] = 32'($signed(bytes[lane]));
+    end else begin
+      write   = gemm_write_i;
+      element = gemm_i;
+    end
   end
 
   vta_ram #(
@@ -75,11 +72,11 @@ module vta_accumulators
       .LogDepth(LogAccDepth)
   ) u_acc (
       .clk_i,
-      .write_i     (write),
-      .write_row_i (row),
+      .write_i     (write.valid),
+      .write_row_i (write.row),
       .write_data_i(element),
-      .read_i,
-      .read_row_i,
+      .read_i      (read_i.valid),
+      .read_row_i  (read_i.row),
       .read_data_o (element_o)
   );
 
@@ -100,11 +97,11 @@ module vta_accumulators
           .LogDepth(LogAccDepth)
       ) u_out (
           .clk_i,
-          .write_i     (write),
-          .write_row_i (row),
+          .write_i     (write.valid),
+          .write_row_i (write.row),
           .write_data_i(copy),
-          .read_i      (out_read_i),
-          .read_row_i  (out_row_i),
+          .read_i      (out_read_i.valid),
+          .read_row_i  (out_read_i.row),
           .read_data_o (planes[plane])
       );
     end else begin : g_absent

@@ -1,6 +1,6 @@
-// The vector ALU. ACC has one read port, so a step first reads its source rows, unless it still holds them,
-// and then its dst row. Each read waits for any write to its row that is still in the pipeline.
-// One instruction's steps must have left before the next one's are offered.
+// The vector ALU. A step's age is the cycles since it was issued: at 1 it reads ACC, at 2 + N it is in the lanes'
+// stage N, and it writes ACC from its operation's last stage. The rows that the array hands over pass through as
+// steps of REQUANT. An instruction's first step may be offered two cycles before ACC holds all earlier results.
 module vta_alu
   import vta_isa_pkg::*;
   import vta_pkg::*;
@@ -8,12 +8,16 @@ module vta_alu
     input logic clk_i,
     input logic rst_ni,
 
-    input  logic     start_i,
-    input  logic     valid_i,
-    output logic     ready_o,
-    input  mode_t    mode_i,
-    input  indices_t indices_i,
-    output logic     busy_o,
+    input  logic      valid_i,
+    output logic      ready_o,
+    input  step_t     step_i,
+    input  alu_mode_t mode_i,
+    output logic      holding_o,  // a step that was taken has yet to be issued, or is being issued
+    output logic      issue_o,
+
+    input handover_t      handover_i,
+    input acc_element_t   sums_i,
+    input scale_element_t scales_i,
 
     input sum_t low_i,
     input sum_t high_i,
@@ -22,121 +26,187 @@ module vta_alu
     input table_row_t  table_row_i,
     input logic [31:0] table_data_i,
 
-    output logic         acc_read_o,
-    output acc_row_t     acc_read_row_o,
+    output acc_access_t  acc_read_o,
     input  acc_element_t acc_i,
-    output logic         acc_write_o,
-    output acc_row_t     acc_write_row_o,
+    output acc_access_t  acc_write_o,
     output acc_element_t acc_o
 );
-  typedef enum logic [1:0] {
-    ReadNothing,
-    ReadA,  // acc[src]
-    ReadB,  // acc[src + 1]
-    ReadDst
-  } read_e;
+  localparam int Arrives = 2;
+  localparam int LastAge = MaxAluStages + 1;  // the oldest that a step gets before its write
+  typedef logic [$clog2(MaxAluStages+1)-1:0] stages_t;
 
-  // Bit or entry N describes the step whose dst row was read N + 1 cycles ago.
-  logic     [MaxAluStages:0] valid_q;
-  acc_row_t [MaxAluStages:0] rows_q;
+  // The operation in the pipeline
 
-  // Choosing the read
+  alu_op_e operation_q;
+  stages_t stages_q;
+  logic fused_q, uses_constant_q;
 
-  acc_row_t dst, src, held_q, b_row_q;
-  logic holding_q, b_due_q;
-  read_e read, arriving_q;
+  always_ff @(posedge clk_i) begin
+    if (handover_i.valid) begin
+      {operation_q, stages_q} <= {AluRequant, stages_t'(ClampedStage)};
+      {fused_q, uses_constant_q} <= 2'b10;
+    end else if (valid_i) begin
+      {operation_q, stages_q} <= {mode_i.operation, stages_t'(alu_stages(mode_i.operation))};
+      {fused_q, uses_constant_q} <= {1'b0, mode_i.source_rows == '0};
+    end
+  end
 
-  assign dst = acc_row_t'(indices_i.dst);
-  assign src = acc_row_t'(indices_i.src);
+  // The steps in the pipeline, by age
 
-  function automatic logic in_pipeline(acc_row_t row);
-    logic [MaxAluStages:0] same;
-    for (int age = 0; age <= MaxAluStages; age++) same[age] = rows_q[age] == row;
-    return (same & valid_q) != '0;
+  acc_access_t [LastAge:1] writes_d, writes_q;
+  acc_access_t acc_read_q, acc_write_d, acc_write_q;
+  logic read_a, read_b, any_step;
+  acc_row_t read_row, dst;
+  starts_t starts;
+
+  vta_alu_reads #(
+      .Writes(LastAge)
+  ) u_reads (
+      .clk_i,
+      .rst_ni,
+      .valid_i,
+      .ready_o,
+      .step_i,
+      .mode_i,
+      .holding_o,
+      .writes_i  (writes_d),
+      .read_a_o  (read_a),
+      .read_b_o  (read_b),
+      .issue_o,
+      .read_row_o(read_row),
+      .dst_o     (dst),
+      .starts_o  (starts)
+  );
+
+  assign writes_d[1] = '{valid: issue_o || handover_i.valid, row: handover_i.valid ? handover_i.row : dst};
+
+  for (genvar age = 1; age < LastAge; age++) begin : g_age
+    assign writes_d[age+1] = '{valid: writes_q[age].valid && 32'(stages_q) + 1 != age, row: writes_q[age].row};
+  end
+
+  function automatic logic is_last_stage(int stage);
+    return stage == ValueStage || stage == QuotientStage || stage == ClampedStage || stage == MaxAluStages;
   endfunction
 
   always_comb begin
-    acc_read_row_o = dst;
-    if (!valid_i) begin
-      read = ReadNothing;
-    end else if (MaxAluSourceRows > 1 && b_due_q) begin
-      read = in_pipeline(b_row_q) ? ReadNothing : ReadB;
-      acc_read_row_o = b_row_q;
-    end else if (mode_i.source_rows != '0 && !(holding_q && held_q == src)) begin
-      read = in_pipeline(src) ? ReadNothing : ReadA;
-      acc_read_row_o = src;
-    end else begin
-      read = in_pipeline(dst) ? ReadNothing : ReadDst;
+    any_step = holding_o;
+    acc_write_d = '0;
+    for (int age = 1; age <= LastAge; age++) begin
+      any_step |= writes_q[age].valid;
+      if (is_last_stage(age - 1) && 32'(stages_q) + 1 == age) acc_write_d = writes_q[age];
     end
   end
-
-  assign acc_read_o = read != ReadNothing;
-  assign ready_o = read == ReadDst;
 
   always_ff @(posedge clk_i) begin
-    if (start_i) begin
-      holding_q   <= 1'b0;
-      b_due_q <= 1'b0;
-    end else if (acc_read_o) begin
-      held_q <= src;
-      b_row_q <= src + 1'b1;
-      holding_q <= !(ready_o && (dst == src || (mode_i.source_rows[1] && dst == b_row_q)));
-      b_due_q <= read == ReadA && mode_i.source_rows[1];
+    writes_q <= writes_d;
+    acc_read_q <= '{valid: read_a || read_b || issue_o, row: read_row};
+    acc_write_q <= acc_write_d;
+    if (!rst_ni) begin
+      for (int age = 1; age <= LastAge; age++) writes_q[age].valid <= 1'b0;
+      acc_write_q.valid <= 1'b0;
     end
-    arriving_q <= read;
   end
 
-  // The pipeline
+  assign acc_read_o  = acc_read_q;
+  assign acc_write_o = acc_write_q;
 
-  alu_op_e operation_q;
-  alu_stages_t stages_q;
-  logic signed [15:0] imm_q;
-  acc_element_t a_q, b_q;
+  // What else travels with a read, by its age
 
-  assign busy_o = valid_q != '0;
-  assign acc_write_o = valid_q[stages_q];
-  assign acc_write_row_o = rows_q[stages_q];
+  typedef struct packed {
+    logic             is_a;
+    logic             is_b;
+    starts_t          starts;
+    array_constants_t constants;  // an ALU instruction's immediate is the offset
+  } tag_t;
+
+  tag_t tags_q[1:Arrives+QuotientStage];
 
   always_ff @(posedge clk_i) begin
-    if (!rst_ni) valid_q <= '0;
-    else valid_q <= {valid_q[MaxAluStages-1:0] & ~(MaxAluStages'(1) << stages_q), ready_o};
-    rows_q <= {rows_q[MaxAluStages-1:0], dst};
-
-    if (!rst_ni) stages_q <= 1;
-    else if (valid_i && !busy_o) stages_q <= alu_stages(mode_i.operation);
-
-    if (valid_i && !busy_o) begin
-      operation_q <= mode_i.operation;
-      imm_q <= mode_i.imm;
-    end
-
-    if (arriving_q == ReadA) a_q <= acc_i;
-    else if (valid_i && !busy_o && mode_i.source_rows == '0) a_q <= {Lanes{sum_t'($signed(mode_i.imm))}};
-    if (arriving_q == ReadB) b_q <= acc_i;
+    tags_q[1] <= '{read_a, read_b, starts, handover_i.valid ? handover_i.constants : {16'b0, mode_i.imm}};
+    for (int age = 1; age < Arrives + QuotientStage; age++) tags_q[age+1] <= tags_q[age];
   end
+
+  // The lanes. All that they are told comes straight from registers.
+
+  localparam logic [31:0] LastSegmentNegated = -(((1 << LogTableDepth) - 1) << SegmentBits);
+
+  lane_control_t control_d, control_q;
+  table_write_t table_write;
+  logic table_write_q;
+  logic [31:0] table_data_q;
+
+  always_comb begin
+    control_d = '{
+        enable: any_step,
+        operation: alu_ops_t'(1) << operation_q,
+        exit: ExitTotal,
+        fused: fused_q,
+        take_a: tags_q[Arrives].is_a,
+        take_b: tags_q[Arrives].is_b,
+        take_constant: uses_constant_q && writes_q[Arrives-1].valid,
+        constant: 32'($signed(tags_q[Arrives-1].constants.offset)),
+        imm: tags_q[Arrives].constants.offset,
+        residual_factor: tags_q[Arrives].constants.residual_factor,
+        offset: tags_q[Arrives+QuotientStage-1].constants.offset,
+        low: low_i,
+        high: high_i
+    };
+    if (HasInterpolate && operation_q == AluInterpolate) control_d.constant = LastSegmentNegated;
+    case (32'(stages_q))
+      ValueStage: control_d.exit = ExitValue;
+      QuotientStage: control_d.exit = ExitQuotient;
+      ClampedStage: control_d.exit = ExitClamped;
+      default: ;
+    endcase
+  end
+
+  always_ff @(posedge clk_i) begin
+    control_q <= control_d;
+    table_write_q <= table_write_i;
+    table_data_q <= table_data_i;
+  end
+
+  assign table_write = '{announce: table_write_i, row: table_row_i, write: table_write_q, data: table_data_q};
+
+  acc_element_t terms, totals;
 
   for (genvar lane = 0; lane < Lanes; lane++) begin : g_lane
     vta_alu_lane u_lane (
         .clk_i,
-        .operation_i(operation_q),
-        .stage_i    (valid_q[MaxAluStages-1:0]),
-        .dst_i      (acc_i[lane]),
-        .a_i        (a_q[lane]),
-        .b_i        (MaxAluSourceRows > 1 ? b_q[lane] : '0),
-        .imm_i      (imm_q),
-        .low_i,
-        .high_i,
-        .table_write_i,
-        .table_row_i,
-        .table_data_i,
-        .result_o   (acc_o[lane])
+        .control_i    (control_q),
+        .table_write_i(table_write),
+        .acc_i        (acc_i[lane]),
+        .sum_i        (sums_i[lane]),
+        .scale_i      (scales_i[lane%BlockOut]),
+        .term_o       (terms[lane]),
+        .total_i      (totals[lane]),
+        .result_o     (acc_o[lane])
     );
   end
 
+  if (HasReduce) begin : g_reduce
+    for (genvar sample = 0; sample < Batch; sample++) begin : g_sample
+      vta_reduce u_reduce (
+          .clk_i,
+          .enable_i   (control_q.enable && control_q.exit == ExitTotal),
+          .operation_i(control_q.operation),
+          .valid_i    (writes_q[Arrives+QuotientStage].valid),
+          .starts_i   (tags_q[Arrives+QuotientStage].starts),
+          .terms_i    (terms[sample*BlockOut+:BlockOut]),
+          .totals_o   (totals[sample*BlockOut+:BlockOut])
+      );
+    end
+  end else begin : g_no_reduce
+    logic unused_terms;
+    assign unused_terms = ^terms;
+    assign totals = '0;
+  end
+
   logic unused_fields;
-  assign unused_fields = ^{mode_i, indices_i};
+  assign unused_fields = ^tags_q[Arrives+QuotientStage];
 
 `ifndef SYNTHESIS
-  TableHasOnePort_A: assert property (@(posedge clk_i) disable iff (!rst_ni) table_write_i |-> !busy_o);
+  TableHasOnePort_A: assert property (@(posedge clk_i) disable iff (!rst_ni) table_write_i -> !any_step);
+  OneSourceOfSteps_A: assert property (@(posedge clk_i) disable iff (!rst_ni) handover_i.valid -> !holding_o);
 `endif
 endmodule

@@ -4,67 +4,84 @@ module vta_buffer
   import vta_isa_pkg::*;
   import vta_pkg::*;
 #(
-    parameter int LogBytes = 2,
-    parameter int LogDepth = 1,
-    parameter int LogBanks = 0,
-    parameter bit Unpacks  = 1'b0  // takes WGT_4BIT too
+    parameter  memory_e Memory   = MemUop,
+    parameter  int      LogDepth = 1,
+    parameter  int      LogBanks = 0,
+    localparam int      LogBytes = LogElementBytes[Memory]
 ) (
     input  logic                     clk_i,
     input  logic                     write_i,
     input  piece_t                   piece_i,
-    input  beat_t                    beat_i,
-    input  logic [              7:0] padding_i,
+    input  logic                     interleaved_i,  // holds while a LOAD is in flight
     input  logic                     read_i,
     input  logic [     LogDepth-1:0] read_row_i,
     output logic [(8<<LogBytes)-1:0] element_o
 );
   localparam int Banks = 1 << LogBanks;
   typedef logic [(8<<LogBytes)-1:0] element_t;
-  typedef logic [LogDepth-1:0] row_t;
 
   element_t banked[Banks];
 
-  // A piece counts bytes of DRAM, where a packed element is half the size.
+  // A piece counts bytes of DRAM, where an element of nibbles is half the size.
   logic is_packed;
-  assign is_packed = Unpacks && piece_i.memory == MemWgt4bit;
+  assign is_packed = Memory == MemWgt && HasPackedWeights && piece_i.memory == MemWgt4bit;
+
+  function automatic element_t in_order(element_t element);
+    in_order = element;
+    if (Memory == MemInp && HasInterleave && Batch > 1 && interleaved_i) begin
+      for (int each = 0; each < 1 << LogBytes; each++) in_order[8*each+:8] = element[8*interleaved(each, BlockIn)+:8];
+    end
+  endfunction
 
   for (genvar bank = 0; bank < Banks; bank++) begin : g_bank
-    row_t first_row, place, row;
-    piece_t   share;
-    logic [31:0] bytes_before;
-    logic     complete;
+    position_t first_row, place, bytes_before;
+    piece_t share;
+    logic has_share, write;
+    logic [LogDepth-1:0] row;
     element_t element;
 
     // This bank's share is the piece's element number `place`, if it has that many.
     always_comb begin
-      first_row = is_packed ? piece_i.position[LogBytes-1+:LogDepth] : piece_i.position[LogBytes+:LogDepth];
-      place = (row_t'(bank) - first_row) & row_t'(Banks - 1);
-      row = first_row + place;
-      bytes_before = is_packed ? 32'(place) << LogBytes - 1 : 32'(place) << LogBytes;
+      first_row = is_packed ? piece_i.position >> LogBytes - 1 : piece_i.position >> LogBytes;
+      place = (position_t'(bank) - first_row) & position_t'(Banks - 1);
+      bytes_before = is_packed ? place << LogBytes - 1 : place << LogBytes;
       share = piece_i;
+      share.position = piece_i.position + bytes_before;
       share.offset = piece_i.offset + beat_offset_t'(bytes_before);
+      has_share = write_i && (place == '0 || bytes_before < position_t'(piece_i.bytes));
     end
 
-    vta_element #(
-        .LogBytes(LogBytes),
-        .Unpacks (Unpacks)
-    ) u_element (
-        .clk_i,
-        .valid_i   (write_i && (place == '0 || bytes_before < 32'(piece_i.bytes))),
-        .piece_i   (share),
-        .beat_i,
-        .complete_o(complete),
-        .element_o (element)
-    );
+    if (Memory == MemWgt) begin : g_weights
+      vta_wgt_element u_element (
+          .clk_i,
+          .valid_i  (has_share),
+          .piece_i  (share),
+          .write_o  (write),
+          .row_o    (row),
+          .element_o(element)
+      );
+    end else begin : g_others
+      vta_element #(
+          .LogBytes(LogBytes),
+          .LogDepth(LogDepth)
+      ) u_element (
+          .clk_i,
+          .valid_i  (has_share),
+          .piece_i  (share),
+          .write_o  (write),
+          .row_o    (row),
+          .element_o(element)
+      );
+    end
 
     vta_ram #(
         .Width   ($bits(element_t)),
         .LogDepth(LogDepth - LogBanks)
     ) u_ram (
         .clk_i,
-        .write_i     (complete),
+        .write_i     (write),
         .write_row_i ((LogDepth - LogBanks)'(row >> LogBanks)),
-        .write_data_i(piece_i.padding ? {(1 << LogBytes) {padding_i}} : element),
+        .write_data_i(in_order(element)),
         .read_i,
         .read_row_i  (read_row_i[LogDepth-1:LogBanks]),
         .read_data_o (banked[bank])

@@ -14,47 +14,57 @@ module vta_compute
     output status_t  status_o,
     output logic     alu_step_o,
 
-    input  logic         dispatch_i,
-    output logic         room_o,
-    input  insn_t        insn_i,
-    input  insn_index_t  index_i,
-    input  token_state_t tokens_i,
-    output token_moves_t tokens_o,
+    input  logic           dispatch_i,
+    output logic           room_o,
+    input  numbered_insn_t insn_i,
+    input  token_state_t   tokens_i,
+    output token_moves_t   tokens_o,
 
-    output logic     request_o,
-    input  logic     grant_i,
-    output address_t address_o,
-    output burst_t   burst_o,
-    input  logic     in_flight_i,
-    input  logic     piece_valid_i,
-    input  piece_t   piece_i,
-    input  beat_t    beat_i,
+    output burst_request_t  port_o,
+    input  burst_response_t port_i,
+    input  logic            piece_valid_i,
+    input  piece_t          piece_i,
 
-    output logic         operands_read_o,
-    output inp_row_t     inp_row_o,
-    output wgt_row_t     wgt_row_o,
-    input  inp_element_t inp_i,
-    input  wgt_element_t wgt_i,
+    output operand_rows_t  operand_rows_o,
+    input  inp_element_t   inp_i,
+    input  wgt_element_t   wgt_i,
+    input  scale_element_t scales_i,
 
-    input  logic         out_read_i,
-    input  acc_row_t     out_row_i,
-    output out_planes_t  out_o
+    input  acc_access_t out_read_i,
+    output out_planes_t out_o
 );
   // Sequencing
+
+  // Counts down the cycles until ACC holds the result of the last step issued. That never grows by waiting,
+  // so it is all that a later instruction needs to know.
+  typedef logic [$clog2(ArrayWriteCycle + MaxAluStages + 3)-1:0] tail_t;
+  tail_t tail_d, tail_q;
 
   insn_t     insn;
   transfer_t transfer;
   set_t      set;
   activity_e work;
   fault_e    transfer_fault;
-  logic is_load, has_steps, start, cutting, stepping, step_fault, gemm_busy, alu_busy, issuing, draining;
+  logic is_load, is_set, has_steps, may_start, start, issuing, draining;
+  logic cutting, more_steps, step_valid, step_fault, gemm_step, alu_holding;
 
   assign transfer = transfer_t'(insn);
   assign set = set_t'(insn);
   assign is_load = transfer.opcode == OpLoad;
+  assign is_set = transfer.opcode == OpSet;
   assign has_steps = transfer.opcode == OpGemm || transfer.opcode == OpGemmx || transfer.opcode == OpAlu;
-  assign issuing = cutting || stepping;
-  assign draining = in_flight_i || gemm_busy || alu_busy;
+  assign issuing = cutting || more_steps || alu_holding || (step_valid && !gemm_step);
+  assign draining = port_i.in_flight || tail_q != '0 || gemm_step;
+
+  always_comb begin
+    if (is_load) may_start = tail_q <= tail_t'(LoadLeadCycles);
+    else if (has_steps || (is_set && set.setting == SetMode)) may_start = !port_i.in_flight;
+    else may_start = !port_i.in_flight && tail_q == '0;
+
+    if (alu_holding && !alu_step_o) work = ActivityOperands;
+    else if ((cutting || port_i.in_flight) && tail_q == '0) work = ActivityMemory;
+    else work = ActivityBusy;
+  end
 
   vta_issue u_issue (
       .clk_i,
@@ -62,11 +72,10 @@ module vta_compute
       .dispatch_i,
       .room_o,
       .insn_i,
-      .index_i,
       .tokens_i,
       .tokens_o,
       .insn_o      (insn),
-      .may_start_i ((is_load || !in_flight_i) && (has_steps || !(gemm_busy || alu_busy))),
+      .may_start_i (may_start),
       .start_o     (start),
       .may_retire_i(!issuing && !(transfer.push_next && draining)),
       .working_i   (issuing || draining),
@@ -75,34 +84,20 @@ module vta_compute
       .status_o
   );
 
-  // LOAD
+  // LOAD and SET
 
-  decoded_memory_t loaded;
-  geometry_t       load_geometry;
-
-  always_comb begin
-    loaded = memory_of(insn);
-    case (loaded.memory)
-      MemUop:   load_geometry = UopGeometry;
-      MemAcc:   load_geometry = AccGeometry;
-      MemTable: load_geometry = TableGeometry;
-      default:  load_geometry = OutGeometry;
-    endcase
-  end
-
-  vta_bursts u_bursts (
+  vta_transfer #(
+      .Served(ComputeMemories)
+  ) u_transfer (
       .clk_i,
       .rst_ni,
       .window_bytes_i,
       .start_i   (start && is_load),
       .transfer_i(transfer),
-      .geometry_i(load_geometry),
       .busy_o    (cutting),
       .fault_o   (transfer_fault),
-      .valid_o   (request_o),
-      .ready_i   (grant_i),
-      .address_o,
-      .burst_o
+      .request_o (port_o),
+      .grant_i   (port_i.grant)
   );
 
   logic     uop_read;
@@ -110,154 +105,160 @@ module vta_compute
   uop_t     uop;
 
   vta_buffer #(
-      .LogBytes(LogUopBytes),
+      .Memory  (MemUop),
       .LogDepth(LogUopDepth),
       .LogBanks(LogUopBanks)
   ) u_uop (
       .clk_i,
-      .write_i   (piece_valid_i && piece_i.memory == MemUop),
+      .write_i      (piece_valid_i && piece_i.memory == MemUop),
       .piece_i,
-      .beat_i,
-      .padding_i ('0),
-      .read_i    (uop_read),
-      .read_row_i(uop_row),
-      .element_o (uop)
+      .interleaved_i(1'b0),
+      .read_i       (uop_read),
+      .read_row_i   (uop_row),
+      .element_o    (uop)
   );
 
   logic        table_write;
+  table_row_t  table_row;
   logic [31:0] table_data;
 
   vta_element #(
-      .LogBytes(LogTableBytes)
+      .LogBytes(LogTableBytes),
+      .LogDepth(LogTableDepth)
   ) u_table_element (
       .clk_i,
-      .valid_i   (HasTable && piece_valid_i && piece_i.memory == MemTable),
+      .valid_i  (HasTable && piece_valid_i && piece_i.memory == MemTable),
       .piece_i,
-      .beat_i,
-      .complete_o(table_write),
-      .element_o (table_data)
+      .write_o  (table_write),
+      .row_o    (table_row),
+      .element_o(table_data)
   );
 
-  // SET. The clamp takes its upper bound last, so a lower bound above it is as good as equal to it.
+  sum_t low, high;
+  array_flags_t flags;
+  array_constants_t constants;
 
-  sum_t low_q, high_q;
+  vta_settings u_settings (
+      .clk_i,
+      .launch_i,
+      .valid_i    (start && is_set),
+      .set_i      (set),
+      .low_o      (low),
+      .high_o     (high),
+      .flags_o    (flags),
+      .constants_o(constants)
+  );
 
-  always_ff @(posedge clk_i) begin
-    if (launch_i) begin
-      low_q  <= -128;
-      high_q <= 127;
-    end else if (HasRescaling && start && set.opcode == OpSet) begin
-      low_q  <= sum_t'(set.value0) < sum_t'(set.value1) ? set.value0 : set.value1;
-      high_q <= set.value1;
-    end
-  end
+  // Steps
 
-  // Steps. An instruction's first waits for the ALU to empty, and an ALU instruction's for the array too.
-
-  mode_t    mode;
-  indices_t indices;
-  logic step_valid, new_dst, entered_q, offered, gemm_step;
-
-  assign offered   = step_valid && (entered_q || !(alu_busy || (mode.alu && gemm_busy)));
-  assign gemm_step = offered && !mode.alu;
-
-  always_ff @(posedge clk_i) entered_q <= offered;
+  step_t      step;
+  gemm_mode_t gemm_mode;
+  alu_mode_t  alu_mode;
+  logic is_alu, alu_ready, admitted_d, admitted_q, after_alu_q;
 
   vta_steps u_steps (
       .clk_i,
       .rst_ni,
       .start_i       (start && has_steps),
       .insn_i        (insn),
-      .busy_o        (stepping),
+      .flags_i       (flags),
+      .constants_i   (constants),
+      .more_o        (more_steps),
       .out_of_range_o(step_fault),
       .uop_read_o    (uop_read),
       .uop_row_o     (uop_row),
       .uop_i         (uop),
       .valid_o       (step_valid),
-      .ready_i       (gemm_step || alu_step_o),
-      .mode_o        (mode),
-      .indices_o     (indices),
-      .new_dst_o     (new_dst)
+      .ready_i       (admitted_q && alu_ready),
+      .step_o        (step),
+      .is_alu_o      (is_alu),
+      .gemm_mode_o   (gemm_mode),
+      .alu_mode_o    (alu_mode)
   );
 
-  logic gemm_read, gemm_write, alu_read, alu_write;
-  acc_row_t gemm_read_row, gemm_write_row, alu_read_row, alu_write_row;
-  acc_element_t acc, gemm_result, alu_result;
+  assign gemm_step = step_valid && admitted_q && !is_alu;
+
+  // An instruction is admitted once its first read of ACC would come after the last write. One that
+  // requantises and reads nothing follows the array's steps at once, since its writes cannot overtake theirs.
+  always_comb begin
+    if (step_valid && admitted_q) admitted_d = 1'b1;
+    else if (is_alu) admitted_d = tail_q <= tail_t'(AluReadCycle + 1);
+    else if (tail_q <= tail_t'(ArrayReadCycle + 1)) admitted_d = 1'b1;
+    else admitted_d = gemm_mode.flags.requantize && gemm_mode.overwrite && !gemm_mode.flags.residual && !after_alu_q;
+
+    if (alu_step_o) tail_d = tail_t'(alu_stages(alu_mode.operation)) + tail_t'(2);
+    else if (gemm_step) tail_d = tail_t'(ArrayWriteCycle + (gemm_mode.flags.requantize ? ClampedStage : 0));
+    else tail_d = tail_q - tail_t'(tail_q != '0);
+  end
+
+  always_ff @(posedge clk_i) begin
+    tail_q <= rst_ni ? tail_d : '0;
+    admitted_q <= admitted_d;
+    if (alu_step_o || gemm_step) after_alu_q <= alu_step_o;
+  end
+
+  acc_access_t gemm_read, gemm_write, alu_read, alu_write;
+  acc_element_t acc, sums, alu_result;
+  handover_t handover;
 
   vta_gemm u_gemm (
       .clk_i,
       .rst_ni,
-      .step_i         (gemm_step),
-      .mode_i         (mode),
-      .indices_i      (indices),
-      .new_dst_i      (new_dst),
-      .busy_o         (gemm_busy),
-      .operands_read_o,
-      .inp_row_o,
-      .wgt_row_o,
+      .valid_i    (gemm_step),
+      .step_i     (step),
+      .mode_i     (gemm_mode),
+      .operand_rows_o,
       .inp_i,
       .wgt_i,
-      .acc_read_o     (gemm_read),
-      .acc_read_row_o (gemm_read_row),
-      .acc_i          (acc),
-      .acc_write_o    (gemm_write),
-      .acc_write_row_o(gemm_write_row),
-      .acc_o          (gemm_result)
+      .acc_read_o (gemm_read),
+      .acc_i      (acc),
+      .acc_write_o(gemm_write),
+      .sums_o     (sums),
+      .handover_o (handover)
   );
 
   vta_alu u_alu (
       .clk_i,
       .rst_ni,
-      .start_i        (start),
-      .valid_i        (offered && mode.alu),
-      .ready_o        (alu_step_o),
-      .mode_i         (mode),
-      .indices_i      (indices),
-      .busy_o         (alu_busy),
-      .low_i          (low_q),
-      .high_i         (high_q),
-      .table_write_i  (table_write),
-      .table_row_i    (piece_i.position[LogTableBytes+:LogTableDepth]),
-      .table_data_i   (piece_i.padding ? '0 : table_data),
-      .acc_read_o     (alu_read),
-      .acc_read_row_o (alu_read_row),
-      .acc_i          (acc),
-      .acc_write_o    (alu_write),
-      .acc_write_row_o(alu_write_row),
-      .acc_o          (alu_result)
+      .valid_i      (step_valid && admitted_q && is_alu),
+      .ready_o      (alu_ready),
+      .step_i       (step),
+      .mode_i       (alu_mode),
+      .holding_o    (alu_holding),
+      .issue_o      (alu_step_o),
+      .handover_i   (handover),
+      .sums_i       (sums),
+      .scales_i,
+      .low_i        (low),
+      .high_i       (high),
+      .table_write_i(table_write),
+      .table_row_i  (table_row),
+      .table_data_i (table_data),
+      .acc_read_o   (alu_read),
+      .acc_i        (acc),
+      .acc_write_o  (alu_write),
+      .acc_o        (alu_result)
   );
 
   vta_accumulators u_accumulators (
       .clk_i,
       .piece_valid_i,
       .piece_i,
-      .beat_i,
       .gemm_write_i(gemm_write),
-      .gemm_row_i  (gemm_write_row),
-      .gemm_i      (gemm_result),
+      .gemm_i      (sums),
       .alu_write_i (alu_write),
-      .alu_row_i   (alu_write_row),
       .alu_i       (alu_result),
-      .read_i      (gemm_read || alu_read),
-      .read_row_i  (gemm_read ? gemm_read_row : alu_read_row),
+      .read_i      (gemm_read.valid ? gemm_read : alu_read),
       .element_o   (acc),
       .out_read_i,
-      .out_row_i,
       .out_o
   );
 
-  always_comb begin
-    if (cutting || in_flight_i) work = ActivityMemory;
-    else if (offered && mode.alu && !alu_step_o) work = ActivityOperands;
-    else work = ActivityBusy;
-  end
-
-  logic unused_fields;
-  assign unused_fields = ^{set, loaded};
-
 `ifndef SYNTHESIS
   OneWriter_A: assert property (@(posedge clk_i) disable iff (!rst_ni)
-      $onehot0({gemm_write, alu_write, piece_valid_i}));
-  OneReader_A: assert property (@(posedge clk_i) disable iff (!rst_ni) !(gemm_read && alu_read));
+      2'(gemm_write.valid) + 2'(alu_write.valid) + 2'(piece_valid_i) <= 2'd1);
+  OneReader_A: assert property (@(posedge clk_i) disable iff (!rst_ni) !(gemm_read.valid && alu_read.valid));
+  TailCoversWrites_A: assert property (@(posedge clk_i) disable iff (!rst_ni)
+      gemm_write.valid || alu_write.valid -> tail_q != '0);
 `endif
 endmodule

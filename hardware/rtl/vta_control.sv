@@ -7,30 +7,25 @@ module vta_control
     input logic clk_i,
     input logic rst_ni,
 
-    input  logic        start_i,
-    input  logic        reset_i,
-    output logic        running_o,
-    output logic        done_o,
-    output logic        resetting_o,
-    output fault_e      fault_o,
-    output insn_index_t fault_index_o,
+    input  logic      start_i,
+    input  logic      reset_i,
+    output progress_t progress_o,
 
     output logic launch_o,
     output logic halt_o,
     output logic core_rst_no,
 
-    input status_t     modules_i       [Units],
-    input logic        fetch_finished_i,
-    input logic        fetch_active_i,
-    input fault_e      fetch_obstacle_i,
-    input insn_index_t fetch_index_i,
-    input logic        bus_idle_i,
-    input logic        read_error_i,
-    input reader_e     error_reader_i,
-    input logic        write_error_i
+    input status_t                   modules_i       [Units],
+    input logic                      fetch_finished_i,
+    input logic                      fetch_active_i,
+    input fault_e                    fetch_obstacle_i,
+    input insn_index_t               fetch_index_i,
+    input logic                      bus_idle_i,
+    input logic        [Readers-1:0] read_error_i,
+    input logic                      write_error_i
 );
-  // An instruction takes two cycles to cross an empty queue, and nothing else moves unseen.
-  localparam int StuckCycles = 4;
+  // An instruction takes three cycles to cross an empty queue, and nothing else moves unseen for longer.
+  localparam int StuckCycles = 6;
 
   logic all_idle, moving;
   logic [StuckCycles-1:0] still_q;
@@ -59,54 +54,57 @@ module vta_control
     end
   end
 
-  // By now the reader may hold a later instruction than the one whose burst failed.
-  function automatic insn_index_t bus_error_index();
-    if (write_error_i) return modules_i[UnitStore].instruction;
-    if (error_reader_i == ReaderFetch) return fetch_index_i;
-    if (error_reader_i == ReaderLoad) return modules_i[UnitLoad].instruction;
-    return modules_i[UnitCompute].instruction;
-  endfunction
+  // The fault of this cycle, if any, and whose instruction to report. After a bus error the module may hold
+  // a later one than that whose burst failed.
+  fault_e fault;
+  unit_e  culprit;
+  logic   blames_fetch;
 
-  assign halt_o   = resetting_o || fault_o != FaultNone;
-  assign launch_o = start_i && !running_o && !halt_o;
-
-  always_ff @(posedge clk_i) begin
-    core_rst_no <= rst_ni && !(resetting_o && bus_idle_i && core_rst_no);
-    still_q <= running_o && !moving ? {still_q[StuckCycles-2:0], 1'b1} : '0;
-
-    if (!rst_ni || !core_rst_no) begin
-      running_o <= 1'b0;
-      done_o <= 1'b0;
-      resetting_o <= 1'b0;
-      fault_o <= FaultNone;
-      fault_index_o <= '0;
-    end else begin
-      if (reset_i) resetting_o <= 1'b1;
-
-      if (launch_o) begin
-        running_o <= 1'b1;
-        done_o <= 1'b0;
-      end else if (running_o && (fault_o == FaultNone ? all_idle : bus_idle_i)) begin
-        running_o <= 1'b0;
-        done_o <= 1'b1;
-      end
-
-      if (running_o && !halt_o) begin
-        if (&still_q) begin
-          fault_o <= fetch_obstacle_i != FaultNone ? fetch_obstacle_i : FaultDeadlock;
-          fault_index_o <= fetch_obstacle_i != FaultNone ? fetch_index_i : modules_i[first_held_q].instruction;
-        end
-        if (read_error_i || write_error_i) begin
-          fault_o <= FaultBusError;
-          fault_index_o <= bus_error_index();
-        end
-        for (int unit = 0; unit < Units; unit++) begin
-          if (modules_i[unit].fault != FaultNone) begin
-            fault_o <= modules_i[unit].fault;
-            fault_index_o <= modules_i[unit].instruction;
-          end
-        end
-      end
+  always_comb begin
+    fault = FaultNone;
+    culprit = first_held_q;
+    blames_fetch = fetch_obstacle_i != FaultNone;
+    if (&still_q) fault = blames_fetch ? fetch_obstacle_i : FaultDeadlock;
+    if (read_error_i != '0 || write_error_i) begin
+      fault = FaultBusError;
+      culprit = write_error_i ? UnitStore : read_error_i[ReaderLoad] ? UnitLoad : UnitCompute;
+      blames_fetch = !write_error_i && read_error_i[ReaderFetch];
+    end
+    for (int unit = 0; unit < Units; unit++) begin
+      if (modules_i[unit].fault != FaultNone) {fault, culprit, blames_fetch} = {modules_i[unit].fault, 2'(unit), 1'b0};
     end
   end
+
+  progress_t progress_d, progress_q;
+  logic halt_q, core_rst_nq;
+
+  assign launch_o = start_i && !progress_q.running && !halt_q;
+
+  always_comb begin
+    progress_d = progress_q;
+    progress_d.resetting |= reset_i;
+    if (launch_o) {progress_d.running, progress_d.done} = 2'b10;
+    else if (progress_q.running && (progress_q.fault == FaultNone ? all_idle : bus_idle_i)) begin
+      {progress_d.running, progress_d.done} = 2'b01;
+    end
+    if (progress_q.running && !halt_q && fault != FaultNone) begin
+      progress_d.fault = fault;
+      progress_d.fault_index = blames_fetch ? fetch_index_i : modules_i[culprit].instruction;
+    end
+    if (!rst_ni || !core_rst_nq) progress_d = '0;
+  end
+
+  always_ff @(posedge clk_i) begin
+    progress_q <= progress_d;
+    halt_q <= progress_d.resetting || progress_d.fault != FaultNone;
+    core_rst_nq <= rst_ni && !(progress_q.resetting && bus_idle_i && core_rst_nq);
+    still_q <= progress_q.running && !moving ? {still_q[StuckCycles-2:0], 1'b1} : '0;
+  end
+
+  assign {progress_o, halt_o, core_rst_no} = {progress_q, halt_q, core_rst_nq};
+
+`ifndef SYNTHESIS
+  DoneEndsRunning_A: assert property (@(posedge clk_i) disable iff (!rst_ni) !(progress_q.running && progress_q.done));
+  DoneLeavesTheBusIdle_A: assert property (@(posedge clk_i) disable iff (!rst_ni) progress_q.done -> bus_idle_i);
+`endif
 endmodule

@@ -20,30 +20,44 @@ module vta_counters
     input  counter_t counter_i,
     output count_t   count_o
 );
+  // Work is counted a cycle late, so that no long path ends here. The last of it is long over when a launch ends.
+  logic out_read_q, gemm_step_q, alu_step_q;
   count_t cycles_q, stored_bytes_q, gemm_steps_q, alu_steps_q;
 
   always_ff @(posedge clk_i) begin
+    {out_read_q, gemm_step_q, alu_step_q} <= {out_read_i, gemm_step_i, alu_step_i};
     if (clear_i) begin
-      cycles_q <= '0;
-      stored_bytes_q <= '0;
-      gemm_steps_q <= '0;
-      alu_steps_q <= '0;
+      {cycles_q, stored_bytes_q, gemm_steps_q, alu_steps_q} <= '0;
     end else begin
       if (running_i) cycles_q <= cycles_q + 1'b1;
-      if (out_read_i) stored_bytes_q <= stored_bytes_q + (count_t'(1) << OutGeometry.log_piece_bytes);
-      if (gemm_step_i) gemm_steps_q <= gemm_steps_q + 1'b1;
-      if (alu_step_i) alu_steps_q <= alu_steps_q + 1'b1;
+      if (out_read_q) stored_bytes_q <= stored_bytes_q + (count_t'(1) << LogPieceBytes[MemOut]);
+      if (gemm_step_q) gemm_steps_q <= gemm_steps_q + 1'b1;
+      if (alu_step_q) alu_steps_q <= alu_steps_q + 1'b1;
     end
   end
 
-  // Bytes loaded, by memory. ACC_8BIT counts as ACC, at ACC's size, and WGT_4BIT as WGT, at its own.
+  // Bytes loaded, by memory. ACC_8BIT counts as ACC, at ACC's size. SCALE counts as ACC too, and every form of
+  // weights as WGT, at their own sizes.
 
-  memory_e counted_memory, filled;
-  count_t  loaded_bytes;
-  logic    widened;
+  localparam int Widening = LogAccBytes - LogOutBytes;
 
-  assign widened = piece_i.memory == MemAcc8bit;
-  assign filled  = widened ? MemAcc : piece_i.memory == MemWgt4bit ? MemWgt : piece_i.memory;
+  memory_e counted_memory, filled_d, filled_q;
+  logic piece_valid_q;
+  logic [LogBusBytes+Widening:0] bytes_q;
+  count_t loaded_bytes;
+
+  always_comb begin
+    case (piece_i.memory)
+      MemAcc8bit, MemScale: filled_d = MemAcc;
+      MemWgt4bit, MemWgtRows, MemWgtColumns: filled_d = MemWgt;
+      default: filled_d = piece_i.memory;
+    endcase
+  end
+
+  always_ff @(posedge clk_i) begin
+    {piece_valid_q, filled_q} <= {piece_valid_i, filled_d};
+    bytes_q <= $bits(bytes_q)'(piece_i.bytes) << (piece_i.memory == MemAcc8bit ? Widening : 0);
+  end
 
   always_comb begin
     case (counter_i)
@@ -58,9 +72,9 @@ module vta_counters
   vta_histogram u_loaded (
       .clk_i,
       .clear_i,
-      .add_i     (piece_valid_i),
-      .bin_i     (3'(filled)),
-      .amount_i  (count_t'(piece_i.bytes) << (widened ? LogAccBytes - LogOutBytes : 0)),
+      .add_i     (piece_valid_q),
+      .bin_i     (3'(filled_q)),
+      .amount_i  (count_t'(bytes_q)),
       .read_bin_i(3'(counted_memory)),
       .count_o   (loaded_bytes)
   );
@@ -99,5 +113,5 @@ module vta_counters
   end
 
   logic unused_fields;
-  assign unused_fields = ^{piece_i, filled, counted_memory};
+  assign unused_fields = ^{piece_i, filled_q, counted_memory};
 endmodule

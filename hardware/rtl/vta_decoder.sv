@@ -34,6 +34,14 @@ module vta_decoder
   assign decoded_alu = decode_alu(alu.operation, alu.suboperation, alu.use_imm);
   assign known_opcode = is_known_opcode(header.opcode, header.subopcode);
 
+  array_flags_t flags;
+  logic known_flags;
+
+  assign flags = array_flags_t'(set.value0);
+  assign known_flags = (HasSlidingWindow || !flags.window) && (HasMaxMode || !flags.maximum) &&
+      (HasFusedRequantize || !flags.requantize) && (HasFusedResidual || !flags.residual) &&
+      (HasGatherWeights || !flags.one_sample);
+
   always_comb begin
     unit_o = UnitCompute;
     known_operation = 1'b1;
@@ -43,13 +51,12 @@ module vta_decoder
 
     case (header.opcode)
       OpLoad: begin
-        if (decoded_memory.memory == MemInp || decoded_memory.memory == MemWgt) unit_o = UnitLoad;
-        if (decoded_memory.memory == MemWgt4bit && moves_data) unit_o = UnitLoad;
-        known_memory = !moves_data || (decoded_memory.known && !decoded_memory.stored);
+        if (LoadMemories[decoded_memory.memory] && (moves_data || transfer.memory != MemEscape)) unit_o = UnitLoad;
+        known_memory = !moves_data || (decoded_memory.known && !StoreMemories[decoded_memory.memory]);
       end
       OpStore: begin
         unit_o = UnitStore;
-        known_memory = !moves_data || decoded_memory.stored;
+        known_memory = !moves_data || StoreMemories[decoded_memory.memory];
       end
       OpGemm: begin
         has_loops = 1'b1;
@@ -66,9 +73,8 @@ module vta_decoder
         iterates = alu.iter_out != '0 && alu.iter_in != '0;
       end
       OpSet: begin
-        if (set.setting == SetPadValue) unit_o = UnitLoad;
-        known_operation = (HasPadValue && set.setting == SetPadValue) ||
-            (HasRescaling && set.setting == SetClamp);
+        unit_o = unit_of_setting(set.setting);
+        known_operation = KnownSettings[set.setting] && (set.setting != SetMode || known_flags);
       end
       default: ;
     endcase
@@ -93,5 +99,5 @@ module vta_decoder
   end
 
   logic unused_fields;
-  assign unused_fields = ^{header, transfer, gemm, gemmx, alu, set, decoded_alu};
+  assign unused_fields = ^{header, transfer, gemm, gemmx, alu, set, flags, decoded_alu};
 endmodule

@@ -1,64 +1,94 @@
-// Two dot products of one input vector, in three stages: multiply, add in groups, add the groups.
-// Each multiplier makes a product for both, so that it fills one 25 x 18 DSP block.
+// Two dot products of one input vector, 2 + LogBlockIn cycles later. Neighbouring products are added inside the
+// DSP blocks, and a tree with a register on each level adds those terms.
 module vta_dot_pair
+  import vta_isa_pkg::*;
   import vta_pkg::*;
 (
-    input  logic          clk_i,
-    input  logic    [2:0] stage_i,
-    input  vector_t       inp_i,
-    input  vector_t       low_weights_i,
-    input  vector_t       high_weights_i,
-    input  correction_t   correction_i,    // due in the last stage
-    output sum_t          low_o,
-    output sum_t          high_o
+    input  logic    clk_i,
+    input  logic    enable_i,
+    input  vector_t inp_i,
+    input  vector_t low_weights_i,
+    input  vector_t high_weights_i,
+    output dot_t    low_o,
+    output dot_t    high_o
 );
-  // The operands have their true widths, so that any tool sees that they fit.
-  function automatic logic [31:0] multiply(operand_t inp, logic [7:0] low, logic [7:0] high);
-    logic signed [24:0] weights;
-    sum_t product;
-    weights = {1'b0, high ^ 8'(WeightRaise), 8'b0, low ^ 8'(WeightRaise)};
-    product = weights * inp;
-    return product + {2{16'(ProductRaise)}};
-  endfunction
+  localparam int Terms = BlockIn / 2;
 
-  logic [BlockIn-1:0][31:0] products_q;
-  logic [Groups-1:0][31:0] low_sums_q, high_sums_q;
+  // Two products add up to between -32,512 and 32,768. Raised by this much, their sum fits 16 bits without a
+  // sign, and so borrows nothing from a sum that lies above it in the same word.
+  localparam int Raise = ProductsPerDsp == 2 ? 127 << 8 : 0;
 
-  function automatic logic [31:0] add_products(int group, logic high);
-    logic [31:0] sum;
-    sum = '0;
-    for (int k = 0; k < GroupSize; k++) sum += 32'(products_q[group*GroupSize+k][16*high+:16]);
-    return sum;
-  endfunction
+  logic [16:0] low_terms[Terms], high_terms[Terms];
 
-  function automatic sum_t add_groups(logic [Groups-1:0][31:0] sums);
-    logic [31:0] sum;
-    sum = 32'(correction_i) << $clog2(WeightRaise);
-    for (int group = 0; group < Groups; group++) sum += sums[group];
-    return sum_t'($signed(sum[DotBits-1:0]));
-  endfunction
+  for (genvar term = 0; term < Terms; term++) begin : g_term
+    operand_t even_inp_q, odd_inp_q;
 
-  always_ff @(posedge clk_i) begin
-    if (stage_i[0]) begin
-      for (int k = 0; k < BlockIn; k++) begin
-        products_q[k] <= multiply(inp_i[k], low_weights_i[k], high_weights_i[k]);
+    always_ff @(posedge clk_i) begin
+      if (enable_i) {odd_inp_q, even_inp_q} <= inp_i[2*term+:2];
+    end
+
+    // The operands have their true widths, so that any tool sees that they fit.
+    if (ProductsPerDsp == 2) begin : g_packed
+      logic signed [24:0] even_weights_q, odd_weights_q;
+      logic signed [32:0] even_q, odd_q;
+      logic [32:0] sum_q;
+
+      always_ff @(posedge clk_i) begin
+        if (enable_i) begin
+          even_weights_q <= 25'($signed({high_weights_i[2*term], 16'b0})) + 25'($signed(low_weights_i[2*term]));
+          odd_weights_q <= 25'($signed({high_weights_i[2*term+1], 16'b0})) + 25'($signed(low_weights_i[2*term+1]));
+          even_q <= 33'(even_weights_q * even_inp_q) + 33'(Raise);
+          odd_q <= 33'(odd_weights_q * odd_inp_q);
+          sum_q <= even_q + odd_q;
+        end
+      end
+
+      assign low_terms[term]  = {1'b0, sum_q[15:0]};
+      assign high_terms[term] = sum_q[32:16];
+    end else begin : g_apart
+      for (genvar high = 0; high < 2; high++) begin : g_lane
+        operand_t even_weight_q, odd_weight_q;
+        logic signed [15:0] even_q, odd_q;
+        logic [16:0] sum_q;
+
+        always_ff @(posedge clk_i) begin
+          if (enable_i) begin
+            {odd_weight_q, even_weight_q} <= high == 1 ? high_weights_i[2*term+:2] : low_weights_i[2*term+:2];
+            even_q <= even_weight_q * even_inp_q;
+            odd_q <= odd_weight_q * odd_inp_q;
+            sum_q <= 17'(even_q) + 17'(odd_q);
+          end
+        end
+      end
+
+      assign low_terms[term]  = g_lane[0].sum_q;
+      assign high_terms[term] = g_lane[1].sum_q;
+    end
+  end
+
+  // Level N has Terms >> N sums, each a bit wider than those that it adds. The last takes the raise off again.
+  for (genvar level = 0; level < LogBlockIn; level++) begin : g_level
+    localparam int Bits = 17 + level;
+    localparam int Excess = level == LogBlockIn - 1 ? Terms * Raise : 0;
+
+    for (genvar node = 0; node < Terms >> level; node++) begin : g_node
+      logic signed [Bits-1:0] low, high;
+
+      if (level == 0) begin : g_leaf
+        assign low  = low_terms[node];
+        assign high = high_terms[node];
+      end else begin : g_sum
+        always_ff @(posedge clk_i) begin
+          if (enable_i) begin
+            low <= Bits'(g_level[level-1].g_node[2*node].low) + Bits'(g_level[level-1].g_node[2*node+1].low) -
+                Bits'(Excess);
+            high <= Bits'(g_level[level-1].g_node[2*node].high) + Bits'(g_level[level-1].g_node[2*node+1].high);
+          end
+        end
       end
     end
   end
 
-  always_ff @(posedge clk_i) begin
-    if (stage_i[1]) begin
-      for (int group = 0; group < Groups; group++) begin
-        low_sums_q[group]  <= add_products(group, 1'b0);
-        high_sums_q[group] <= add_products(group, 1'b1);
-      end
-    end
-  end
-
-  always_ff @(posedge clk_i) begin
-    if (stage_i[2]) begin
-      low_o  <= add_groups(low_sums_q);
-      high_o <= add_groups(high_sums_q);
-    end
-  end
+  assign low_o  = g_level[LogBlockIn-1].g_node[0].low;
+  assign high_o = g_level[LogBlockIn-1].g_node[0].high;
 endmodule

@@ -13,124 +13,145 @@ module vta_fetch
     output logic    active_o,
     output fault_e  obstacle_o,  // what to report should everything come to a halt
 
-    output logic     request_o,
-    input  logic     grant_i,
-    output address_t address_o,
-    output burst_t   burst_o,
-    input  logic     in_flight_i,
-    input  logic     piece_valid_i,
-    input  piece_t   piece_i,
-    input  beat_t    beat_i,
+    output burst_request_t  port_o,
+    input  burst_response_t port_i,
+    input  logic            piece_valid_i,
+    input  piece_t          piece_i,
 
-    output logic        [Units-1:0] dispatch_o,
-    input  logic        [Units-1:0] room_i,
-    output insn_t                   insn_o,
-    output insn_index_t             index_o
+    output logic           [Units-1:0] dispatch_o,
+    input  logic           [Units-1:0] room_i,
+    output numbered_insn_t             insn_o
 );
-  insn_index_t requested_q, unrequested;
-  transfer_t chunk;
-  logic requesting, cutting;
+  localparam int LogChunk = $clog2(FetchInstructions);
+  typedef logic [LogChunk:0] chunk_t;
+
+  // Asking. A chunk is asked for once all of the one before has been dispatched.
+
+  insn_index_t index_q, unrequested_q;
+  logic [31:0] chunk_start_q;
+  chunk_t chunk, undispatched_q;
+  logic finished_q, requesting, row_valid_q, row_ready, cutting, dispatching;
+  row_t row;
   fault_e address_fault;
 
-  assign unrequested = launch_i.instruction_count - requested_q;
-  assign requesting  = !finished_o && index_o == requested_q && unrequested != '0;
+  assign chunk = unrequested_q >> LogChunk != '0 ? chunk_t'(FetchInstructions) : chunk_t'(unrequested_q);
+  assign requesting = !finished_q && undispatched_q == '0 && unrequested_q != '0;
 
-  always_comb begin
-    chunk = '0;
-    chunk.dram_base = launch_i.first_instruction + requested_q;
-    chunk.y_size = 16'd1;
-    chunk.x_size = unrequested < FetchInstructions ? 16'(unrequested) : 16'(FetchInstructions);
-  end
+  assign row = '{
+          placement: '0,
+          has_data: 1'b1,
+          address: address_t'(chunk_start_q) << LogInsnBytes,
+          bytes: row_bytes_t'(undispatched_q) << LogInsnBytes
+      };
 
-  vta_bursts #(
-      .Pads(1'b0)
-  ) u_bursts (
+  vta_bursts u_bursts (
       .clk_i,
       .rst_ni,
       .window_bytes_i(launch_i.window_bytes),
-      .start_i       (requesting),
-      .transfer_i    (chunk),
-      .geometry_i    (InsnGeometry),
+      .valid_i       (row_valid_q),
+      .ready_o       (row_ready),
+      .row_i         (row),
+      .past_buffer_i (1'b0),
       .busy_o        (cutting),
       .fault_o       (address_fault),
-      .valid_o       (request_o),
-      .ready_i       (grant_i),
-      .address_o,
-      .burst_o
+      .request_o     (port_o),
+      .grant_i       (port_i.grant)
   );
 
-  insn_t arriving;
-  logic arrived, buffer_empty, dispatching, dispatched_q, unused_full;
+  // Instructions are decoded on their way into the buffer, which keeps that off the path to dispatch.
+
+  typedef struct packed {
+    logic [Units-1:0] unit;  // no bit is set for a faulty instruction
+    logic             finishes;
+    fault_e           fault;
+  } decoded_t;
+
+  decoded_t arriving_decoded, decoded;
+  insn_t arriving, insn;
+  unit_e arriving_unit;
+  fault_e arriving_fault;
+  logic arrived, arriving_finishes, buffered, unused_row;
 
   vta_element #(
       .LogBytes(LogInsnBytes)
   ) u_element (
       .clk_i,
-      .valid_i   (piece_valid_i),
+      .valid_i  (piece_valid_i),
       .piece_i,
-      .beat_i,
-      .complete_o(arrived),
-      .element_o (arriving)
+      .write_o  (arrived),
+      .row_o    (unused_row),
+      .element_o(arriving)
   );
-
-  // Instructions are decoded on their way into the buffer, which keeps that off the path to dispatch.
-  typedef struct packed {
-    unit_e  unit;
-    logic   finishes;
-    fault_e fault;
-  } decoded_t;
-
-  decoded_t arriving_decoded, decoded;
 
   vta_decoder u_decoder (
       .insn_i    (arriving),
-      .unit_o    (arriving_decoded.unit),
-      .finishes_o(arriving_decoded.finishes),
-      .fault_o   (arriving_decoded.fault)
+      .unit_o    (arriving_unit),
+      .finishes_o(arriving_finishes),
+      .fault_o   (arriving_fault)
   );
+
+  assign arriving_decoded = '{Units'(arriving_fault == FaultNone) << arriving_unit, arriving_finishes, arriving_fault};
 
   // What the last launch fetched beyond its FINISH is dropped at the start of the next.
   vta_fifo #(
-      .Width($bits(decoded_t) + $bits(insn_t)),
-      .Depth(FetchInstructions)
+      .Width   ($bits(decoded_t) + $bits(insn_t)),
+      .LogDepth(LogChunk)
   ) u_buffer (
       .clk_i,
       .rst_ni (rst_ni && !start_i),
       .push_i (arrived),
       .data_i ({arriving_decoded, arriving}),
-      .full_o (unused_full),
+      .valid_o(buffered),
       .pop_i  (dispatching),
-      .head_o ({decoded, insn_o}),
-      .empty_o(buffer_empty)
+      .head_o ({decoded, insn})
   );
 
-  assign dispatching = !finished_o && !buffer_empty && decoded.fault == FaultNone && room_i[decoded.unit];
-  assign dispatch_o  = Units'(dispatching) << decoded.unit;
+  // Dispatching
+
+  assign dispatch_o = !finished_q && buffered ? decoded.unit & room_i : '0;
+  assign dispatching = dispatch_o != '0;
+  assign insn_o = '{index: index_q, insn: insn};
 
   always_ff @(posedge clk_i) begin
-    dispatched_q <= dispatching;
-    if (!rst_ni || start_i) begin
-      finished_o <= !rst_ni;
-      requested_q <= '0;
-      index_o <= '0;
+    if (start_i) begin
+      index_q <= '0;
+      unrequested_q <= launch_i.instruction_count;
+      undispatched_q <= '0;
+      chunk_start_q <= launch_i.first_instruction;
     end else begin
-      if (requesting) requested_q <= requested_q + insn_index_t'(chunk.x_size);
-      if (dispatching) begin
-        finished_o <= decoded.finishes;
-        index_o <= index_o + 1'b1;
+      if (dispatching) index_q <= index_q + 1'b1;
+      if (requesting) undispatched_q <= chunk;
+      else if (dispatching) undispatched_q <= undispatched_q - 1'b1;
+      if (row_valid_q) begin
+        unrequested_q <= unrequested_q - insn_index_t'(undispatched_q);
+        chunk_start_q <= chunk_start_q + 32'(FetchInstructions);
       end
     end
+
+    if (!rst_ni || start_i) finished_q <= !rst_ni;
+    else if (dispatching) finished_q <= decoded.finishes;
+    row_valid_q <= rst_ni && requesting;
   end
 
-  assign active_o = requesting || (cutting && address_fault == FaultNone) || in_flight_i || dispatched_q;
+  fault_e obstacle_d;
+  logic dispatched_q;
 
-  always_ff @(posedge clk_i) begin
-    if (finished_o) obstacle_o <= FaultNone;
-    else if (!buffer_empty) obstacle_o <= decoded.fault;
-    else if (index_o == launch_i.instruction_count) obstacle_o <= FaultNoFinish;
-    else obstacle_o <= address_fault;
+  always_comb begin
+    if (finished_q) obstacle_d = FaultNone;
+    else if (buffered) obstacle_d = decoded.fault;
+    else obstacle_d = undispatched_q == '0 ? FaultNoFinish : address_fault;
   end
 
-  logic unused_fields;
-  assign unused_fields = ^launch_i;
+  always_ff @(posedge clk_i) {obstacle_o, dispatched_q} <= {obstacle_d, dispatching};
+
+  assign finished_o = finished_q;
+  assign active_o = requesting || row_valid_q || (cutting && address_fault == FaultNone) || port_i.in_flight ||
+      dispatched_q;
+
+  logic unused_signals;
+  assign unused_signals = ^{launch_i, row_ready};
+
+`ifndef SYNTHESIS
+  RowIsTakenAtOnce_A: assert property (@(posedge clk_i) disable iff (!rst_ni) row_valid_q -> row_ready);
+`endif
 endmodule

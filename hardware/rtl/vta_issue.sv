@@ -7,10 +7,9 @@ module vta_issue
     input logic clk_i,
     input logic rst_ni,
 
-    input  logic        dispatch_i,
-    output logic        room_o,
-    input  insn_t       insn_i,
-    input  insn_index_t index_i,
+    input  logic           dispatch_i,
+    output logic           room_o,
+    input  numbered_insn_t insn_i,
 
     input  token_state_t tokens_i,
     output token_moves_t tokens_o,
@@ -25,16 +24,19 @@ module vta_issue
     input  fault_e    fault_i,
     output status_t   status_o
 );
-  localparam int PointerBits = max(LogInsnQueueDepth, 1);
+  // The queue. A block RAM answers late in its cycle, so its output is only the place next to the head.
 
-  logic [PointerBits-1:0] head_q, tail_q;
-  logic queued, advance, holding_q, started_q, retire;
-  insn_index_t index;
+  localparam int RowBits = max(LogInsnQueueDepth, 1);
 
-  assign advance = queued && (!holding_q || retire);
+  logic [RowBits:0] read_q, written_q;
+  logic queued, read, next_valid_q, advance, holding_q, started_q, retire;
+  numbered_insn_t next, head_q;
+
+  assign advance = next_valid_q && (!holding_q || retire);
+  assign read = read_q != written_q && (!next_valid_q || advance);
 
   vta_semaphore #(
-      .Limit(1 << LogInsnQueueDepth)
+      .LogLimit(LogInsnQueueDepth)
   ) u_queued (
       .clk_i,
       .rst_ni,
@@ -45,17 +47,34 @@ module vta_issue
   );
 
   vta_ram #(
-      .Width   ($bits(insn_index_t) + $bits(insn_t)),
-      .LogDepth(PointerBits)
+      .Width   ($bits(numbered_insn_t)),
+      .LogDepth(RowBits)
   ) u_queue (
       .clk_i,
       .write_i     (dispatch_i),
-      .write_row_i (tail_q),
-      .write_data_i({index_i, insn_i}),
-      .read_i      (advance),
-      .read_row_i  (head_q),
-      .read_data_o ({index, insn_o})
+      .write_row_i (written_q[RowBits-1:0]),
+      .write_data_i(insn_i),
+      .read_i      (read),
+      .read_row_i  (read_q[RowBits-1:0]),
+      .read_data_o (next)
   );
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni) begin
+      {read_q, written_q, next_valid_q, holding_q, started_q} <= '0;
+    end else begin
+      if (dispatch_i) written_q <= written_q + 1'b1;
+      if (read) read_q <= read_q + 1'b1;
+      next_valid_q <= read || (next_valid_q && !advance);
+      holding_q <= advance || (holding_q && !retire);
+      started_q <= start_o || (started_q && !retire);
+    end
+    if (advance) head_q <= next;
+  end
+
+  assign insn_o = head_q.insn;
+
+  // Tokens
 
   header_t header;
   neighbours_t pops, pushes, missing;
@@ -69,39 +88,36 @@ module vta_issue
   assign retire = started_q && may_retire_i && (pushes & ~tokens_i.can_push) == '0;
   assign tokens_o = '{pop: start_o ? pops : '0, push: retire ? pushes : '0};
 
-  always_ff @(posedge clk_i) begin
-    if (!rst_ni) begin
-      head_q <= '0;
-      tail_q <= '0;
-      holding_q <= 1'b0;
-      started_q <= 1'b0;
-    end else begin
-      if (dispatch_i) tail_q <= tail_q + 1'b1;
-      if (advance) head_q <= head_q + 1'b1;
-      holding_q <= advance || (holding_q && !retire);
-      started_q <= start_o || (started_q && !retire);
-    end
+  // Status
+
+  activity_e activity_d, activity_q;
+  insn_index_t index_q;
+
+  always_comb begin
+    if (working_i) activity_d = work_i;
+    else if (start_o || retire) activity_d = ActivityBusy;
+    else if (started_q) activity_d = ActivityFullTokenQueue;
+    else if (!holding_q) activity_d = ActivityInstruction;
+    else if (missing.prev) activity_d = ActivityPrevToken;
+    else activity_d = ActivityNextToken;
   end
 
-  activity_e activity_q;
-
-  always_ff @(posedge clk_i) begin
-    if (working_i) activity_q <= work_i;
-    else if (start_o || retire) activity_q <= ActivityBusy;
-    else if (started_q) activity_q <= ActivityFullTokenQueue;
-    else if (!holding_q) activity_q <= ActivityInstruction;
-    else if (missing.prev) activity_q <= ActivityPrevToken;
-    else activity_q <= ActivityNextToken;
-  end
+  always_ff @(posedge clk_i) {activity_q, index_q} <= {activity_d, head_q.index};
 
   assign status_o = '{
           activity: activity_q,
           idle: !queued && !holding_q && !working_i,
           holding: holding_q,
           fault: fault_i,
-          instruction: index
+          instruction: index_q
       };
 
   logic unused_fields;
   assign unused_fields = ^header;
+
+`ifndef SYNTHESIS
+  StartedIsHeld_A: assert property (@(posedge clk_i) disable iff (!rst_ni) started_q -> holding_q);
+  HeadStaysUntilRetired_A: assert property (@(posedge clk_i) disable iff (!rst_ni)
+      $past(rst_ni && holding_q && !retire) -> holding_q && head_q.index == $past(head_q.index));
+`endif
 endmodule

@@ -12,26 +12,21 @@ module vta_modules
     output logic     gemm_step_o,
     output logic     alu_step_o,
 
-    input  logic        [Units-1:0] dispatch_i,
-    output logic        [Units-1:0] room_o,
-    input  insn_t                   insn_i,
-    input  insn_index_t             index_i,
+    input  logic           [Units-1:0] dispatch_i,
+    output logic           [Units-1:0] room_o,
+    input  numbered_insn_t             insn_i,
 
     // Load and compute read DRAM, store writes it.
-    output logic     [Units-1:0] request_o,
-    input  logic     [Units-1:0] grant_i,
-    output address_t             address_o    [Units],
-    output burst_t               burst_o      [Units],
-    input  logic     [Units-1:0] in_flight_i,
+    output burst_request_t  ports_o[Units],
+    input  burst_response_t ports_i[Units],
 
     input logic   load_piece_i,
     input logic   compute_piece_i,
     input piece_t piece_i,
-    input beat_t  beat_i,
 
-    input  logic         out_read_i,
-    input  acc_row_t     out_row_i,
-    output out_planes_t  out_o
+    input  acc_access_t out_read_i,
+    output out_planes_t out_o,
+    output logic        out_interleaved_o
 );
   token_state_t tokens[Units];
   token_moves_t moves [Units];
@@ -43,7 +38,7 @@ module vta_modules
 
   for (genvar unit = 0; unit + 1 < Units; unit++) begin : g_tokens
     vta_semaphore #(
-        .Limit(1 << LogTokenQueueDepth)
+        .LogLimit(LogTokenQueueDepth)
     ) u_forward (
         .clk_i,
         .rst_ni,
@@ -54,7 +49,7 @@ module vta_modules
     );
 
     vta_semaphore #(
-        .Limit(1 << LogTokenQueueDepth)
+        .LogLimit(LogTokenQueueDepth)
     ) u_backward (
         .clk_i,
         .rst_ni,
@@ -65,36 +60,32 @@ module vta_modules
     );
   end
 
-  inp_row_t     inp_row;
-  wgt_row_t     wgt_row;
-  inp_element_t inp;
-  wgt_element_t wgt;
+  operand_rows_t  operand_rows;
+  inp_element_t   inp;
+  wgt_element_t   wgt;
+  scale_element_t scales;
+
+  assign gemm_step_o = operand_rows.read;
 
   vta_load u_load (
       .clk_i,
       .rst_ni,
       .launch_i,
       .window_bytes_i,
-      .status_o     (status_o[UnitLoad]),
-      .dispatch_i   (dispatch_i[UnitLoad]),
-      .room_o       (room_o[UnitLoad]),
+      .status_o      (status_o[UnitLoad]),
+      .dispatch_i    (dispatch_i[UnitLoad]),
+      .room_o        (room_o[UnitLoad]),
       .insn_i,
-      .index_i,
-      .tokens_i     (tokens[UnitLoad]),
-      .tokens_o     (moves[UnitLoad]),
-      .request_o    (request_o[UnitLoad]),
-      .grant_i      (grant_i[UnitLoad]),
-      .address_o    (address_o[UnitLoad]),
-      .burst_o      (burst_o[UnitLoad]),
-      .in_flight_i  (in_flight_i[UnitLoad]),
-      .piece_valid_i(load_piece_i),
+      .tokens_i      (tokens[UnitLoad]),
+      .tokens_o      (moves[UnitLoad]),
+      .port_o        (ports_o[UnitLoad]),
+      .port_i        (ports_i[UnitLoad]),
+      .piece_valid_i (load_piece_i),
       .piece_i,
-      .beat_i,
-      .read_i       (gemm_step_o),
-      .inp_row_i    (inp_row),
-      .wgt_row_i    (wgt_row),
-      .inp_o        (inp),
-      .wgt_o        (wgt)
+      .operand_rows_i(operand_rows),
+      .inp_o         (inp),
+      .wgt_o         (wgt),
+      .scales_o      (scales)
   );
 
   vta_compute u_compute (
@@ -102,47 +93,38 @@ module vta_modules
       .rst_ni,
       .launch_i,
       .window_bytes_i,
-      .status_o       (status_o[UnitCompute]),
+      .status_o      (status_o[UnitCompute]),
       .alu_step_o,
-      .dispatch_i     (dispatch_i[UnitCompute]),
-      .room_o         (room_o[UnitCompute]),
+      .dispatch_i    (dispatch_i[UnitCompute]),
+      .room_o        (room_o[UnitCompute]),
       .insn_i,
-      .index_i,
-      .tokens_i       (tokens[UnitCompute]),
-      .tokens_o       (moves[UnitCompute]),
-      .request_o      (request_o[UnitCompute]),
-      .grant_i        (grant_i[UnitCompute]),
-      .address_o      (address_o[UnitCompute]),
-      .burst_o        (burst_o[UnitCompute]),
-      .in_flight_i    (in_flight_i[UnitCompute]),
-      .piece_valid_i  (compute_piece_i),
+      .tokens_i      (tokens[UnitCompute]),
+      .tokens_o      (moves[UnitCompute]),
+      .port_o        (ports_o[UnitCompute]),
+      .port_i        (ports_i[UnitCompute]),
+      .piece_valid_i (compute_piece_i),
       .piece_i,
-      .beat_i,
-      .operands_read_o(gemm_step_o),
-      .inp_row_o      (inp_row),
-      .wgt_row_o      (wgt_row),
-      .inp_i          (inp),
-      .wgt_i          (wgt),
+      .operand_rows_o(operand_rows),
+      .inp_i         (inp),
+      .wgt_i         (wgt),
+      .scales_i      (scales),
       .out_read_i,
-      .out_row_i,
       .out_o
   );
 
   vta_store u_store (
       .clk_i,
       .rst_ni,
+      .launch_i,
       .window_bytes_i,
-      .status_o   (status_o[UnitStore]),
-      .dispatch_i (dispatch_i[UnitStore]),
-      .room_o     (room_o[UnitStore]),
+      .status_o     (status_o[UnitStore]),
+      .dispatch_i   (dispatch_i[UnitStore]),
+      .room_o       (room_o[UnitStore]),
       .insn_i,
-      .index_i,
-      .tokens_i   (tokens[UnitStore]),
-      .tokens_o   (moves[UnitStore]),
-      .request_o  (request_o[UnitStore]),
-      .grant_i    (grant_i[UnitStore]),
-      .address_o  (address_o[UnitStore]),
-      .burst_o    (burst_o[UnitStore]),
-      .in_flight_i(in_flight_i[UnitStore])
+      .tokens_i     (tokens[UnitStore]),
+      .tokens_o     (moves[UnitStore]),
+      .port_o       (ports_o[UnitStore]),
+      .port_i       (ports_i[UnitStore]),
+      .interleaved_o(out_interleaved_o)
   );
 endmodule

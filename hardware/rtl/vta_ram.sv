@@ -12,10 +12,17 @@ module vta_ram #(
     input  logic [LogDepth-1:0] read_row_i,
     output logic [   Width-1:0] read_data_o
 );
-  (* no_rw_check *) logic [Width-1:0] rows_q[1<<LogDepth];
+  // Vivado may refuse a variable of over 1,000,000 bits. A slice fills 16 block RAMs, parity bits included.
+  localparam int SliceBits = LogDepth <= 16 ? 9 << 16 - LogDepth : 1;
 
-  always_ff @(posedge clk_i) begin
-    if (read_i) read_data_o <= rows_q[read_row_i];
-    if (write_i) rows_q[write_row_i] <= write_data_i;
+  for (genvar low = 0; low < Width; low += SliceBits) begin : g_slice
+    localparam int Bits = Width - low < SliceBits ? Width - low : SliceBits;
+
+    (* no_rw_check *) logic [Bits-1:0] rows_q[1<<LogDepth];
+
+    always_ff @(posedge clk_i) begin
+      if (read_i) read_data_o[low+:Bits] <= rows_q[read_row_i];
+      if (write_i) rows_q[write_row_i] <= write_data_i[low+:Bits];
+    end
   end
 endmodule

@@ -1,5 +1,5 @@
 // The AXI read channels. Grants one burst a cycle by fixed priority, and hands what returns, in that order,
-// to its reader at one piece a cycle. Readers never refuse a piece.
+// to its reader. A burst keeps its slot until its last piece is cut, and is in flight a cycle longer.
 module vta_read_port
   import vta_isa_pkg::*;
   import vta_pkg::*;
@@ -9,155 +9,127 @@ module vta_read_port
 
     input  logic [63:LogPageBytes] base_page_i,
     input  logic [           15:0] read_ahead_beats_i,
+    input  logic                   launch_i,
     input  logic                   halt_i,
     output logic                   idle_o,
-    output logic                   error_o,
-    output reader_e                error_reader_o,
+    output logic                   error_o,  // in the piece that is being handed over
 
-    input  logic     [Readers-1:0] request_i,
-    output logic     [Readers-1:0] grant_o,
-    input  address_t               address_i  [Readers],
-    input  burst_t                 burst_i    [Readers],
-    output logic     [Readers-1:0] in_flight_o,
+    input  burst_request_t  [Readers-1:0] requests_i,
+    output burst_response_t [Readers-1:0] responses_o,
+    output logic            [Readers-1:0] piece_valid_o,
+    output piece_t                        piece_o,
 
-    output logic   [Readers-1:0] piece_valid_o,
-    output piece_t               piece_o,
-    output beat_t                beat_o,
-
-    output logic         ar_valid_o,
-    input  logic         ar_ready_i,
-    output axi_request_t ar_o,
-    input  logic         r_valid_i,
-    output logic         r_ready_o,
-    input  beat_t        r_data_i,
-    input  logic         r_error_i
+    output axi_read_request_t  axi_o,
+    input  axi_read_response_t axi_i
 );
   // Granting
 
+  // The read-ahead less the beats on their way. Load waits while it is negative.
+  typedef logic [max(16, LogOutstandingBursts + $bits(beats_t)):0] credit_t;
+
+  credit_t credit_d, credit_q;
   reader_e winner;
-  logic granting, slots_full, slots_empty, burst_done;
-  logic [15:0] beats_ahead_q;
+  burst_request_t request;
+  axi_burst_t ar_q;
+  logic ar_valid_q, granting, slot_free, any_slot_used, burst_done, last_piece;
+  beats_t returned_beats;
 
   always_comb begin
-    if (request_i[ReaderCompute]) winner = ReaderCompute;
-    else if (request_i[ReaderFetch]) winner = ReaderFetch;
-    else winner = ReaderLoad;
+    if (requests_i[ReaderCompute].valid) {winner, request} = {ReaderCompute, requests_i[ReaderCompute]};
+    else if (requests_i[ReaderFetch].valid) {winner, request} = {ReaderFetch, requests_i[ReaderFetch]};
+    else {winner, request} = {ReaderLoad, requests_i[ReaderLoad]};
 
-    granting = request_i != '0 && !halt_i && !slots_full && (!ar_valid_o || ar_ready_i) &&
-        (winner != ReaderLoad || beats_ahead_q <= read_ahead_beats_i);
-    grant_o = Readers'(granting) << winner;
+    granting = request.valid && !halt_i && slot_free && (!ar_valid_q || axi_i.ar_ready) &&
+        (winner != ReaderLoad || !credit_q[$high(credit_q)]);
+
+    credit_d = credit_q + (last_piece ? credit_t'(returned_beats) : '0) -
+        (granting ? credit_t'(request.burst.beats) : '0);
+    if (launch_i) credit_d = credit_t'(read_ahead_beats_i);
   end
 
   always_ff @(posedge clk_i) begin
-    if (!rst_ni) ar_valid_o <= 1'b0;
-    else if (granting) ar_valid_o <= burst_i[winner].beats != '0;
-    else if (ar_ready_i) ar_valid_o <= 1'b0;
-
-    if (granting) ar_o <= axi_request(base_page_i, address_i[winner], burst_i[winner].beats);
+    credit_q <= credit_d;
+    if (!ar_valid_q || axi_i.ar_ready) begin
+      ar_valid_q <= granting && request.burst.beats != '0;
+      ar_q <= axi_burst(base_page_i, request.address, request.burst.beats);
+    end
+    if (!rst_ni) ar_valid_q <= 1'b0;
   end
 
-  burst_t     burst;
-  logic [1:0] reader;
+  vta_semaphore #(
+      .LogLimit(LogOutstandingBursts)
+  ) u_slots (
+      .clk_i,
+      .rst_ni,
+      .add_i (granting),
+      .take_i(burst_done),
+      .any_o (any_slot_used),
+      .room_o(slot_free)
+  );
+
+  assign idle_o = !any_slot_used;
+
+  for (genvar reader = 0; reader < Readers; reader++) begin : g_reader
+    logic grant, in_flight, unused_room;
+
+    assign grant = granting && winner == reader;
+    assign responses_o[reader] = '{grant: grant, in_flight: in_flight};
+
+    vta_semaphore #(
+        .LogLimit(LogOutstandingBursts + 1)
+    ) u_in_flight (
+        .clk_i,
+        .rst_ni,
+        .add_i (grant),
+        .take_i(last_piece && piece_valid_o[reader]),
+        .any_o (in_flight),
+        .room_o(unused_room)
+    );
+  end
+
+  // Receiving
+
+  burst_t oldest;
+  logic [$bits(reader_e)-1:0] oldest_reader;
+  logic any_granted, take_oldest, r_ready;
 
   vta_fifo #(
-      .Width($bits(reader) + $bits(burst)),
-      .Depth(MaxOutstandingBursts)
+      .Width   ($bits(reader_e) + $bits(burst_t)),
+      .LogDepth(LogOutstandingBursts)
   ) u_granted (
       .clk_i,
       .rst_ni,
       .push_i (granting),
-      .data_i ({winner, burst_i[winner]}),
-      .full_o (slots_full),
-      .pop_i  (burst_done),
-      .head_o ({reader, burst}),
-      .empty_o(slots_empty)
+      .data_i ({winner, request.burst}),
+      .valid_o(any_granted),
+      .pop_i  (take_oldest),
+      .head_o ({oldest_reader, oldest})
   );
 
-  always_ff @(posedge clk_i) begin
-    if (!rst_ni) beats_ahead_q <= '0;
-    else if (granting || burst_done) begin
-      beats_ahead_q <= beats_ahead_q + (granting ? 16'(burst_i[winner].beats) : '0) -
-          (burst_done ? 16'(burst.beats) : '0);
-    end
-  end
+  vta_pieces u_pieces (
+      .clk_i,
+      .rst_ni,
+      .valid_i  (any_granted),
+      .take_o   (take_oldest),
+      .reader_i (reader_e'(oldest_reader)),
+      .burst_i  (oldest),
+      .done_o   (burst_done),
+      .r_valid_i(axi_i.r_valid),
+      .r_ready_o(r_ready),
+      .r_data_i (axi_i.r_data),
+      .r_error_i(axi_i.r_error),
+      .piece_valid_o,
+      .piece_o,
+      .last_o   (last_piece),
+      .beats_o  (returned_beats),
+      .error_o
+  );
 
-  logic [Readers-1:0] unused_room;
-
-  for (genvar each = 0; each < Readers; each++) begin : g_in_flight
-    vta_semaphore #(
-        .Limit(MaxOutstandingBursts)
-    ) u_bursts (
-        .clk_i,
-        .rst_ni,
-        .add_i (grant_o[each]),
-        .take_i(burst_done && reader == each),
-        .any_o (in_flight_o[each]),
-        .room_o(unused_room[each])
-    );
-  end
-
-  assign idle_o = slots_empty;
-
-  // Cutting the oldest burst into pieces
-
-  typedef logic [LogBusBytes:0] piece_bytes_t;
-
-  beat_t beat_q;
-  logic beat_valid_q, beat_error_q, started_q;
-  position_t position_q, position, step, bytes_left;
-  beat_offset_t offset;
-  piece_bytes_t piece_bytes, to_boundary;
-  logic padding, cutting, last_piece;
-
-  always_comb begin
-    position = started_q ? position_q : burst.start;
-    padding = position < burst.data;
-    bytes_left = burst.stop - position;
-    offset = beat_offset_t'(position) + burst.skew;
-    piece_bytes = piece_bytes_t'(1) << burst.log_piece_bytes;
-    to_boundary = piece_bytes - (piece_bytes_t'(offset) & (piece_bytes - 1'b1));
-    step = padding ? position_t'(1) << burst.log_element_bytes : position_t'(to_boundary);
-    last_piece = bytes_left <= step;
-
-    cutting = !slots_empty && (padding || beat_valid_q);
-    burst_done = cutting && last_piece;
-    r_ready_o = !beat_valid_q ||
-        (!padding && (last_piece || offset + beat_offset_t'(to_boundary) == '0));
-  end
-
-  always_ff @(posedge clk_i) begin
-    if (!rst_ni) begin
-      beat_valid_q <= 1'b0;
-      started_q <= 1'b0;
-      piece_valid_o <= '0;
-    end else begin
-      if (r_ready_o) beat_valid_q <= r_valid_i;
-      if (cutting) started_q <= !last_piece;
-      piece_valid_o <= Readers'(cutting) << reader;
-    end
-
-    if (r_valid_i && r_ready_o) begin
-      beat_q <= r_data_i;
-      beat_error_q <= r_error_i;
-    end
-
-    if (cutting) begin
-      position_q <= position + step;
-      beat_o <= beat_q;
-      piece_o <= '{
-          memory: burst.memory,
-          padding: padding,
-          position: position,
-          offset: offset,
-          bytes: padding ? '0 : last_piece ? piece_bytes_t'(bytes_left) : to_boundary
-      };
-    end
-  end
-
-  assign error_o = beat_valid_q && beat_error_q;
-  assign error_reader_o = reader_e'(reader);
+  assign axi_o = '{ar_valid: ar_valid_q, ar: ar_q, r_ready: r_ready};
 
 `ifndef SYNTHESIS
-  BeatsWereAskedFor_A: assert property (@(posedge clk_i) disable iff (!rst_ni) beat_valid_q |-> !slots_empty);
+  AddressWaits_A: assert property (@(posedge clk_i) disable iff (!rst_ni)
+      $past(rst_ni && ar_valid_q && !axi_i.ar_ready) -> ar_valid_q && ar_q == $past(ar_q));
+  NothingAskedWhenIdle_A: assert property (@(posedge clk_i) disable iff (!rst_ni) idle_o -> !ar_valid_q);
 `endif
 endmodule

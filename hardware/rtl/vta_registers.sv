@@ -7,20 +7,8 @@ module vta_registers
     input logic clk_i,
     input logic rst_ni,
 
-    input  logic        aw_valid_i,
-    input  register_t   aw_address_i,
-    input  logic        w_valid_i,
-    input  logic [31:0] w_data_i,
-    input  logic [ 3:0] w_strobe_i,
-    output logic        write_ready_o,
-    output logic        b_valid_o,
-    input  logic        b_ready_i,
-    input  logic        ar_valid_i,
-    output logic        ar_ready_o,
-    input  register_t   ar_address_i,
-    output logic        r_valid_o,
-    input  logic        r_ready_i,
-    output logic [31:0] r_data_o,
+    input  axi_lite_request_t  axi_i,
+    output axi_lite_response_t axi_o,
 
     output launch_t       launch_o,
     output logic    [3:0] cache_o,
@@ -29,12 +17,8 @@ module vta_registers
     output logic          reset_o,
     output logic          interrupt_o,
 
-    input logic        running_i,
-    input logic        done_i,
-    input logic        resetting_i,
-    input fault_e      fault_i,
-    input insn_index_t fault_index_i,
-    input status_t     modules_i    [Units],
+    input progress_t progress_i,
+    input status_t   modules_i [Units],
 
     output logic     counter_read_o,
     output counter_t counter_o,
@@ -53,39 +37,43 @@ module vta_registers
           read_ahead_beats: read_ahead_q[15:0]
       };
   assign {protection_o, cache_o} = attributes_q[6:0];
-  assign interrupt_o = done_i && interrupt_enable_q[0];
+  assign interrupt_o = progress_i.done && interrupt_enable_q[0];
 
   // Writes. Ready is raised only after both address and data are on offer, so they are taken together.
 
   function automatic logic [31:0] written(logic [31:0] old);
     logic [31:0] mask;
-    for (int lane = 0; lane < 4; lane++) mask[8*lane+:8] = {8{w_strobe_i[lane]}};
-    return w_data_i & mask | old & ~mask;
+    for (int lane = 0; lane < 4; lane++) mask[8*lane+:8] = {8{axi_i.w_strobe[lane]}};
+    return axi_i.w_data & mask | old & ~mask;
   endfunction
 
   register_t write_address;
-  logic commanding;
+  logic write_ready_q, b_valid_q, commanding;
 
-  assign write_address = aw_address_i & WordMask;
-  assign commanding = write_ready_o && write_address == RegControl && w_strobe_i[0];
-  assign start_o = commanding && w_data_i[ControlStart];
-  assign reset_o = commanding && w_data_i[ControlReset];
+  assign write_address = axi_i.aw_address & WordMask;
+  assign commanding = write_ready_q && write_address == RegControl && axi_i.w_strobe[0];
+
+  // A command takes effect in the cycle of its response, so no later read can miss it.
+  always_ff @(posedge clk_i) begin
+    start_o <= commanding && axi_i.w_data[ControlStart];
+    reset_o <= commanding && axi_i.w_data[ControlReset];
+  end
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
-      write_ready_o <= 1'b0;
-      b_valid_o <= 1'b0;
+      write_ready_q <= 1'b0;
+      b_valid_q <= 1'b0;
       {base_q, window_q, program_q, count_q, interrupt_enable_q} <= '0;
       read_ahead_q <= 32'hffff;
       attributes_q <= DefaultBusAttributes;
     end else begin
-      write_ready_o <= aw_valid_i && w_valid_i && !write_ready_o && !b_valid_o;
-      b_valid_o <= write_ready_o || (b_valid_o && !b_ready_i);
+      write_ready_q <= axi_i.aw_valid && axi_i.w_valid && !write_ready_q && !b_valid_q;
+      b_valid_q <= write_ready_q || (b_valid_q && !axi_i.b_ready);
 
-      if (write_ready_o && write_address == RegInterruptEnable) begin
+      if (write_ready_q && write_address == RegInterruptEnable) begin
         interrupt_enable_q <= written(interrupt_enable_q) & 32'h1;
       end
-      if (write_ready_o && !running_i) begin
+      if (write_ready_q && !progress_i.running) begin
         case (write_address)
           RegBaseLow: base_q[31:0] <= written(base_q[31:0]) & ~32'(PageBytes - 1);
           RegBaseHigh: base_q[63:32] <= written(base_q[63:32]);
@@ -108,27 +96,33 @@ module vta_registers
 
   always_comb begin
     status = '0;
-    status[StatusRunning] = running_i;
-    status[StatusDone] = done_i;
-    status[StatusFaulted] = fault_i != FaultNone;
-    status[StatusResetting] = resetting_i;
+    status[StatusRunning] = progress_i.running;
+    status[StatusDone] = progress_i.done;
+    status[StatusFaulted] = progress_i.fault != FaultNone;
+    status[StatusResetting] = progress_i.resetting;
   end
 
   register_t read_address;
   logic [31:0] value_q;
-  logic is_counter_q, is_high_word_q;
+  logic r_valid_q, is_counter_q, is_high_word_q;
 
-  assign read_address = ar_address_i & WordMask;
-  assign ar_ready_o = !r_valid_o;
-  assign counter_read_o = ar_valid_i && ar_ready_o;
-  assign counter_o = ar_address_i[3+:$bits(counter_t)];
-  assign r_data_o = !is_counter_q ? value_q : is_high_word_q ? 32'(count_i >> 32) : 32'(count_i);
+  assign read_address = axi_i.ar_address & WordMask;
+  assign counter_read_o = axi_i.ar_valid && !r_valid_q;
+  assign counter_o = axi_i.ar_address[3+:$bits(counter_t)];
+
+  assign axi_o = '{
+          write_ready: write_ready_q,
+          b_valid: b_valid_q,
+          ar_ready: !r_valid_q,
+          r_valid: r_valid_q,
+          r_data: !is_counter_q ? value_q : is_high_word_q ? 32'(count_i >> 32) : 32'(count_i)
+      };
 
   always_ff @(posedge clk_i) begin
-    if (!rst_ni) r_valid_o <= 1'b0;
-    else r_valid_o <= r_valid_o ? !r_ready_i : ar_valid_i;
+    if (!rst_ni) r_valid_q <= 1'b0;
+    else r_valid_q <= r_valid_q ? !axi_i.r_ready : axi_i.ar_valid;
 
-    if (ar_valid_i && ar_ready_o) begin
+    if (counter_read_o) begin
       case (read_address)
         RegId: value_q <= DeviceId;
         RegIsaVersion: value_q <= IsaVersion;
@@ -144,8 +138,8 @@ module vta_registers
         RegInstructionCount: value_q <= count_q;
         RegReadAhead: value_q <= read_ahead_q;
         RegBusAttributes: value_q <= attributes_q;
-        RegFaultCode: value_q <= 32'(fault_i);
-        RegFaultIndex: value_q <= fault_index_i;
+        RegFaultCode: value_q <= 32'(progress_i.fault);
+        RegFaultIndex: value_q <= progress_i.fault_index;
         RegLoadActivity: value_q <= 32'(modules_i[UnitLoad].activity);
         RegComputeActivity: value_q <= 32'(modules_i[UnitCompute].activity);
         RegStoreActivity: value_q <= 32'(modules_i[UnitStore].activity);
@@ -154,8 +148,16 @@ module vta_registers
         RegStoreInstruction: value_q <= modules_i[UnitStore].instruction;
         default: value_q <= '0;
       endcase
-      is_counter_q <= ar_address_i >> 3 + $bits(counter_t) == RegCounters >> 3 + $bits(counter_t);
-      is_high_word_q <= ar_address_i[2];
+      is_counter_q <= axi_i.ar_address >> 3 + $bits(counter_t) == RegCounters >> 3 + $bits(counter_t);
+      is_high_word_q <= axi_i.ar_address[2];
     end
   end
+
+`ifndef SYNTHESIS
+  WriteResponseWaits_A: assert property (@(posedge clk_i) disable iff (!rst_ni)
+      $past(rst_ni && b_valid_q && !axi_i.b_ready) -> b_valid_q);
+  ReadDataWaits_A: assert property (@(posedge clk_i) disable iff (!rst_ni)
+      $past(rst_ni && r_valid_q && !axi_i.r_ready) -> r_valid_q && axi_o.r_data == $past(axi_o.r_data));
+  OneWriteAtATime_A: assert property (@(posedge clk_i) disable iff (!rst_ni) !(write_ready_q && b_valid_q));
+`endif
 endmodule

@@ -1,5 +1,5 @@
-// One lane's copy of TABLE. It takes an argument in one cycle, and in the next gives what LOOKUP or
-// INTERPOLATE needs of it. The table is never written while a step is under way, so one port serves for both,
+// One lane's copy of TABLE. It takes an argument in one cycle, and in the next gives the element that LOOKUP
+// or INTERPOLATE needs. The table is never written while a step is under way, so one port serves for both,
 // and that is the densest form of distributed RAM.
 module vta_table
   import vta_isa_pkg::*;
@@ -7,50 +7,29 @@ module vta_table
 (
     input logic clk_i,
 
-    input logic        write_i,
-    input table_row_t  write_row_i,
-    input logic [31:0] write_data_i,
+    input table_write_t write_i,
 
-    input logic        valid_i,
-    input logic        interpolating_i,
-    input logic [31:0] argument_i,
-
-    output logic [ 7:0] entry_o,
-    output segment_t    segment_o,
-    output logic [31:0] offset_o    // of the argument from the segment's start; signed
+    input  logic        read_i,
+    input  logic        interpolating_i,
+    input  logic [31:0] argument_i,
+    output logic [31:0] element_o
 );
-  localparam int UpperBits = 32 - SegmentBits;
-
-  table_row_t row_d, row_q;
-  logic [31:0] argument_q;
-
   // The first and the last segment reach to the ends of the range.
-  always_comb begin
-    if (!interpolating_i) row_d = table_row_t'(argument_i[7:2]);
-    else if (argument_i[31]) row_d = '0;
-    else if (argument_i[30:SegmentBits+LogTableDepth] != '0) row_d = '1;
-    else row_d = argument_i[SegmentBits+:LogTableDepth];
-  end
-
-  always_ff @(posedge clk_i) begin
-    if (valid_i) begin
-      row_q <= row_d;
-      argument_q <= argument_i;
-    end
-  end
+  function automatic table_row_t row_of(logic [31:0] argument, logic interpolating);
+    if (!interpolating) return table_row_t'(argument[7:0] >> 2);
+    if (argument[31]) return '0;
+    return argument[30:0] >> SegmentBits + LogTableDepth != '0 ? '1 : argument[SegmentBits+:LogTableDepth];
+  endfunction
 
   (* ram_style = "distributed" *) logic [31:0] elements_q[1<<LogTableDepth];
-  table_row_t row;
-  logic [3:0][7:0] element;
-
-  assign row = write_i ? write_row_i : row_q;
-  assign element = elements_q[row];
+  table_row_t row_q;
 
   always_ff @(posedge clk_i) begin
-    if (write_i) elements_q[row] <= write_data_i;
+    if (write_i.announce) row_q <= write_i.row;
+    else if (read_i) row_q <= row_of(argument_i, interpolating_i);
+
+    if (write_i.write) elements_q[row_q] <= write_i.data;
   end
 
-  assign entry_o   = element[argument_q[1:0]];
-  assign segment_o = element;
-  assign offset_o  = {argument_q[31:SegmentBits] - UpperBits'(row_q), argument_q[SegmentBits-1:0]};
+  assign element_o = elements_q[row_q];
 endmodule

@@ -60,79 +60,87 @@ module vta_top
     input  logic [         1:0] m_axi_rresp,
     input  logic                m_axi_rlast
 );
+  // The ports, as structs
+
   localparam logic [1:0] Okay = 2'b00, Incrementing = 2'b01;
+
+  axi_lite_request_t   host_request;
+  axi_lite_response_t  host_response;
+  axi_read_request_t   read_request;
+  axi_read_response_t  read_response;
+  axi_write_request_t  write_request;
+  axi_write_response_t write_response;
+
+  assign host_request = '{
+          aw_valid: s_axi_awvalid,
+          aw_address: s_axi_awaddr,
+          w_valid: s_axi_wvalid,
+          w_data: s_axi_wdata,
+          w_strobe: s_axi_wstrb,
+          b_ready: s_axi_bready,
+          ar_valid: s_axi_arvalid,
+          ar_address: s_axi_araddr,
+          r_ready: s_axi_rready
+      };
+  assign {s_axi_awready, s_axi_bvalid, s_axi_arready, s_axi_rvalid, s_axi_rdata} = host_response;
+  assign {s_axi_wready, s_axi_bresp, s_axi_rresp} = {host_response.write_ready, Okay, Okay};
+
+  assign {m_axi_arvalid, m_axi_araddr, m_axi_arlen, m_axi_rready} = read_request;
+  assign read_response = '{m_axi_arready, m_axi_rvalid, m_axi_rresp != Okay, m_axi_rdata};
+
+  assign {m_axi_awvalid, m_axi_awaddr, m_axi_awlen, m_axi_wvalid, m_axi_wlast, m_axi_wstrb, m_axi_wdata} =
+      write_request;
+  assign write_response = '{m_axi_awready, m_axi_wready, m_axi_bvalid, m_axi_bresp != Okay};
 
   // Every burst is full width and has ID 0, so bursts end in order.
   assign {m_axi_awid, m_axi_awsize, m_axi_awburst} = {1'b0, 3'(LogBusBytes), Incrementing};
   assign {m_axi_arid, m_axi_arsize, m_axi_arburst} = {1'b0, 3'(LogBusBytes), Incrementing};
   assign {m_axi_awcache, m_axi_awprot} = {m_axi_arcache, m_axi_arprot};
   assign m_axi_bready = 1'b1;
-  assign {s_axi_bresp, s_axi_rresp} = {Okay, Okay};
-  assign s_axi_wready = s_axi_awready;
 
   logic unused_inputs;
   assign unused_inputs = ^{m_axi_bid, m_axi_rid, m_axi_rlast};
 
   // The host's side
 
-  launch_t settings;
-  logic start, reset, launch, running, done, resetting, halt, core_rst_n;
-  fault_e      fault;
-  insn_index_t fault_index;
-  status_t     modules     [Units];
-  logic        counter_read;
-  counter_t    counter;
-  count_t      count;
+  launch_t   settings;
+  progress_t progress;
+  status_t   modules  [Units];
+  counter_t  counter;
+  count_t    count;
+  logic start, reset, launch, halt, core_rst_n, counter_read;
 
   vta_registers u_registers (
       .clk_i,
       .rst_ni,
-      .aw_valid_i    (s_axi_awvalid),
-      .aw_address_i  (s_axi_awaddr),
-      .w_valid_i     (s_axi_wvalid),
-      .w_data_i      (s_axi_wdata),
-      .w_strobe_i    (s_axi_wstrb),
-      .write_ready_o (s_axi_awready),
-      .b_valid_o     (s_axi_bvalid),
-      .b_ready_i     (s_axi_bready),
-      .ar_valid_i    (s_axi_arvalid),
-      .ar_ready_o    (s_axi_arready),
-      .ar_address_i  (s_axi_araddr),
-      .r_valid_o     (s_axi_rvalid),
-      .r_ready_i     (s_axi_rready),
-      .r_data_o      (s_axi_rdata),
+      .axi_i         (host_request),
+      .axi_o         (host_response),
       .launch_o      (settings),
       .cache_o       (m_axi_arcache),
       .protection_o  (m_axi_arprot),
       .start_o       (start),
       .reset_o       (reset),
       .interrupt_o,
-      .running_i     (running),
-      .done_i        (done),
-      .resetting_i   (resetting),
-      .fault_i       (fault),
-      .fault_index_i (fault_index),
+      .progress_i    (progress),
       .modules_i     (modules),
       .counter_read_o(counter_read),
       .counter_o     (counter),
       .count_i       (count)
   );
 
-  logic fetch_finished, fetch_active, reads_idle, writing, read_error, write_error;
-  fault_e      fetch_obstacle;
-  insn_index_t insn_index;
-  reader_e     error_reader;
+  burst_request_t requests[Units], fetch_request;
+  burst_response_t responses[Units], fetch_response;
+  logic [Readers-1:0] piece_valid;
+  logic fetch_finished, fetch_active, reads_idle, read_error, write_error;
+  fault_e fetch_obstacle;
+  numbered_insn_t insn;
 
   vta_control u_control (
       .clk_i,
       .rst_ni,
       .start_i         (start),
       .reset_i         (reset),
-      .running_o       (running),
-      .done_o          (done),
-      .resetting_o     (resetting),
-      .fault_o         (fault),
-      .fault_index_o   (fault_index),
+      .progress_o      (progress),
       .launch_o        (launch),
       .halt_o          (halt),
       .core_rst_no     (core_rst_n),
@@ -140,26 +148,24 @@ module vta_top
       .fetch_finished_i(fetch_finished),
       .fetch_active_i  (fetch_active),
       .fetch_obstacle_i(fetch_obstacle),
-      .fetch_index_i   (insn_index),
-      .bus_idle_i      (reads_idle && !writing),
-      .read_error_i    (read_error),
-      .error_reader_i  (error_reader),
+      .fetch_index_i   (insn.index),
+      .bus_idle_i      (reads_idle && !responses[UnitStore].in_flight),
+      .read_error_i    (read_error ? piece_valid : '0),
       .write_error_i   (write_error)
   );
 
-  logic [Readers-1:0] piece_valid;
   piece_t piece;
-  beat_t beat;
-  logic out_read, gemm_step, alu_step;
+  acc_access_t out_read;
+  logic gemm_step, alu_step;
 
   vta_counters u_counters (
       .clk_i,
       .clear_i      (launch || !rst_ni),
-      .running_i    (running),
+      .running_i    (progress.running),
       .activities_i ({modules[2].activity, modules[1].activity, modules[0].activity}),
       .piece_valid_i(piece_valid[ReaderLoad] || piece_valid[ReaderCompute]),
       .piece_i      (piece),
-      .out_read_i   (out_read),
+      .out_read_i   (out_read.valid),
       .gemm_step_i  (gemm_step),
       .alu_step_i   (alu_step),
       .read_i       (counter_read),
@@ -169,11 +175,7 @@ module vta_top
 
   // Fetch and the modules
 
-  logic [Readers-1:0] read_request, read_grant, reading;
-  address_t read_addresses[Readers];
-  burst_t   read_bursts   [Readers];
   logic [Units-1:0] dispatch, room;
-  insn_t insn;
 
   vta_fetch u_fetch (
       .clk_i,
@@ -183,111 +185,70 @@ module vta_top
       .finished_o   (fetch_finished),
       .active_o     (fetch_active),
       .obstacle_o   (fetch_obstacle),
-      .request_o    (read_request[ReaderFetch]),
-      .grant_i      (read_grant[ReaderFetch]),
-      .address_o    (read_addresses[ReaderFetch]),
-      .burst_o      (read_bursts[ReaderFetch]),
-      .in_flight_i  (reading[ReaderFetch]),
+      .port_o       (fetch_request),
+      .port_i       (fetch_response),
       .piece_valid_i(piece_valid[ReaderFetch]),
       .piece_i      (piece),
-      .beat_i       (beat),
       .dispatch_o   (dispatch),
       .room_i       (room),
-      .insn_o       (insn),
-      .index_o      (insn_index)
+      .insn_o       (insn)
   );
 
-  logic [Units-1:0] request;
-  address_t addresses[Units];
-  burst_t bursts[Units];
-  logic write_grant;
-  acc_row_t out_row;
   out_planes_t out_planes;
+  logic out_interleaved;
 
   vta_modules u_modules (
       .clk_i,
-      .rst_ni         (core_rst_n),
-      .launch_i       (launch),
-      .window_bytes_i (settings.window_bytes),
-      .status_o       (modules),
-      .gemm_step_o    (gemm_step),
-      .alu_step_o     (alu_step),
-      .dispatch_i     (dispatch),
-      .room_o         (room),
-      .insn_i         (insn),
-      .index_i        (insn_index),
-      .request_o      (request),
-      .grant_i        ({write_grant, read_grant[ReaderCompute], read_grant[ReaderLoad]}),
-      .address_o      (addresses),
-      .burst_o        (bursts),
-      .in_flight_i    ({writing, reading[ReaderCompute], reading[ReaderLoad]}),
-      .load_piece_i   (piece_valid[ReaderLoad]),
-      .compute_piece_i(piece_valid[ReaderCompute]),
-      .piece_i        (piece),
-      .beat_i         (beat),
-      .out_read_i     (out_read),
-      .out_row_i      (out_row),
-      .out_o          (out_planes)
+      .rst_ni           (core_rst_n),
+      .launch_i         (launch),
+      .window_bytes_i   (settings.window_bytes),
+      .status_o         (modules),
+      .gemm_step_o      (gemm_step),
+      .alu_step_o       (alu_step),
+      .dispatch_i       (dispatch),
+      .room_o           (room),
+      .insn_i           (insn),
+      .ports_o          (requests),
+      .ports_i          (responses),
+      .load_piece_i     (piece_valid[ReaderLoad]),
+      .compute_piece_i  (piece_valid[ReaderCompute]),
+      .piece_i          (piece),
+      .out_read_i       (out_read),
+      .out_o            (out_planes),
+      .out_interleaved_o(out_interleaved)
   );
 
   // DRAM's side
-
-  assign read_request[ReaderLoad] = request[UnitLoad];
-  assign read_addresses[ReaderLoad] = addresses[UnitLoad];
-  assign read_bursts[ReaderLoad] = bursts[UnitLoad];
-  assign read_request[ReaderCompute] = request[UnitCompute];
-  assign read_addresses[ReaderCompute] = addresses[UnitCompute];
-  assign read_bursts[ReaderCompute] = bursts[UnitCompute];
 
   vta_read_port u_read_port (
       .clk_i,
       .rst_ni            (core_rst_n),
       .base_page_i       (settings.base_page),
       .read_ahead_beats_i(settings.read_ahead_beats),
+      .launch_i          (launch),
       .halt_i            (halt),
       .idle_o            (reads_idle),
       .error_o           (read_error),
-      .error_reader_o    (error_reader),
-      .request_i         (read_request),
-      .grant_o           (read_grant),
-      .address_i         (read_addresses),
-      .burst_i           (read_bursts),
-      .in_flight_o       (reading),
+      .requests_i        ({requests[UnitLoad], fetch_request, requests[UnitCompute]}),
+      .responses_o       ({responses[UnitLoad], fetch_response, responses[UnitCompute]}),
       .piece_valid_o     (piece_valid),
       .piece_o           (piece),
-      .beat_o            (beat),
-      .ar_valid_o        (m_axi_arvalid),
-      .ar_ready_i        (m_axi_arready),
-      .ar_o              ({m_axi_araddr, m_axi_arlen}),
-      .r_valid_i         (m_axi_rvalid),
-      .r_ready_o         (m_axi_rready),
-      .r_data_i          (m_axi_rdata),
-      .r_error_i         (m_axi_rresp != Okay)
+      .axi_o             (read_request),
+      .axi_i             (read_response)
   );
 
   vta_write_port u_write_port (
       .clk_i,
       .rst_ni       (core_rst_n),
       .base_page_i  (settings.base_page),
+      .interleaved_i(out_interleaved),
       .halt_i       (halt),
       .error_o      (write_error),
-      .request_i    (request[UnitStore]),
-      .grant_o      (write_grant),
-      .address_i    (addresses[UnitStore]),
-      .burst_i      (bursts[UnitStore]),
-      .in_flight_o  (writing),
+      .request_i    (requests[UnitStore]),
+      .response_o   (responses[UnitStore]),
       .out_read_o   (out_read),
-      .out_row_o    (out_row),
       .out_planes_i (out_planes),
-      .aw_valid_o   (m_axi_awvalid),
-      .aw_ready_i   (m_axi_awready),
-      .aw_o         ({m_axi_awaddr, m_axi_awlen}),
-      .w_valid_o    (m_axi_wvalid),
-      .w_ready_i    (m_axi_wready),
-      .w_data_o     (m_axi_wdata),
-      .w_strobe_o   (m_axi_wstrb),
-      .w_last_o     (m_axi_wlast),
-      .b_valid_i    (m_axi_bvalid),
-      .b_error_i    (m_axi_bresp != Okay)
+      .axi_o        (write_request),
+      .axi_i        (write_response)
   );
 endmodule

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tools import BUILD, predicted_cycles, run, write_sources
+from tools import BUILD, pip_program, predicted_cycles, run, write_sources
 
 # Later versions of cocotb need a later Verilator than Debian 12's.
 PACKAGES = ["cocotb==1.8.1", "cocotbext-axi==0.1.24", "cocotb-bus==0.2.1"]
@@ -20,17 +20,13 @@ def replay(streams: list[Path], folder: Path, simulator: dict[str, str]) -> None
 
     `folder` has the streams' vta_isa_pkg.sv, and `simulator` the variables that cocotb's makefile needs.
     """
-    venv = BUILD / "tools" / "cocotb"
-    if not (venv / "bin" / "cocotb-config").exists():
-        run(sys.executable, "-m", "venv", venv)
-        run(venv / "bin" / "pip", "install", "--quiet", *PACKAGES)
-
+    cocotb_config = pip_program("cocotb-config", *PACKAGES)
     shutil.copy(Path(__file__).with_name("cocotb_bench.py"), folder)
-    makefile = Path(run(venv / "bin" / "cocotb-config", "--makefiles").strip()) / "Makefile.sim"
+    makefile = Path(run(cocotb_config, "--makefiles").strip()) / "Makefile.sim"
     # The bus models pause a quarter of the time.
     patience = {str(stream.resolve()): 1000 + 3 * predicted_cycles(stream) for stream in streams}
     settings = {
-        "PATH": f"{venv / 'bin'}:{os.environ['PATH']}",
+        "PATH": f"{cocotb_config.parent}:{os.environ['PATH']}",
         "TOPLEVEL": "vta_top",
         "MODULE": "cocotb_bench",
         "STREAMS": json.dumps(patience),

@@ -19,33 +19,39 @@ class Fault(NamedTuple):
 
 FAULTS = [
     Fault(
-        "GEMM does not forward from two steps before",
+        "GEMM does not forward from three steps before",
         "vta_gemm.sv",
-        "else if (follows_two_q) sums = written_q;",
-        "",
+        "follows_q[3] ? written_q : acc_i",
+        "acc_i",
     ),
     Fault(
         "the ALU keeps a source row that it has overwritten",
-        "vta_alu.sv",
-        "(dst == src || ",
-        "(",
+        "vta_alu_reads.sv",
+        " && dst_q != src_q",
+        "",
+    ),
+    Fault(
+        "the window remembers the instruction before",
+        "vta_operands.sv",
+        "first_i ? '0 : seen_q[tap-1]",
+        "seen_q[tap-1]",
     ),
     Fault(
         "LOAD pads the right of a row like its left",
-        "vta_bursts.sv",
-        "above_q : elements_t'(transfer_q.x_pad_after)",
-        "above_q : elements_t'(transfer_q.x_pad_before)",
+        "vta_transfer.sv",
+        "row.has_data ? transfer.x_pad_after",
+        "row.has_data ? transfer.x_pad_before",
     ),
     Fault(
         "bursts run across pages",
         "vta_bursts.sv",
-        "to_page < to_limit ? to_page : to_limit",
-        "to_limit",
+        "longest &= ~beats_t'(rest_q.address);",
+        "",
     ),
     Fault(
         "STORE gives its token before the write response",
         "vta_store.sv",
-        " && !(transfer.push_prev && in_flight_i)",
+        " && !(transfer.push_prev && port_i.in_flight)",
         "",
     ),
 ]

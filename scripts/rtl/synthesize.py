@@ -1,9 +1,8 @@
 #!/usr/bin/env python3
 """Synthesises a config or a board with Yosys, and reports its resources.
 
-For the 7 series it also follows every path between registers, and fails if one crosses two DSPs, a block RAM
-and a DSP, or more than 12 LUTs. For a board it fails unless the config fits the part, and uses 40% of its
-DSPs or block RAM.
+For the 7 series it also times every path between registers, and fails if the cells on one take over 4 ns.
+For a board it fails unless the config fits the part, and uses 40% of its DSPs or block RAM.
 """
 
 import argparse
@@ -16,11 +15,11 @@ from pathlib import Path
 from typing import Any
 
 from families import BOARD_FAMILIES, FAMILIES, SERIES_7
-from paths import deepest_paths
+from static_timing import slowest_path
 from tools import BUILD, ROOT
-from yosys import TOP, Netlist
+from yosys import Netlist
 
-MAX_LUT_LEVELS = 12
+SLOWEST_PATH_NS = 4.0
 LEAST_USE = 0.4
 
 Json = dict[str, Any]
@@ -32,26 +31,6 @@ def board_named(name: str) -> Json | None:
             content: Json = json.loads(re.sub(r"(?m)^\s*//.*", "", path.read_text()))
             return content if "part" in content else None
     return None
-
-
-def measure_paths(netlist: Netlist) -> Json:
-    netlist.link("flatten", "write_json netlist.json")
-    depth, path = deepest_paths(json.loads((netlist.folder / "netlist.json").read_text())["modules"][TOP])
-    return {
-        "lut_levels": depth.luts,
-        "dsps_on_a_path": depth.dsps,
-        "block_ram_and_dsp_on_a_path": depth.block_ram_and_dsp,
-        "deepest_path": path,
-    }
-
-
-def path_complaints(paths: Json) -> Iterator[str]:
-    if paths["lut_levels"] > MAX_LUT_LEVELS:
-        yield f"a path crosses {paths['lut_levels']} LUTs, more than {MAX_LUT_LEVELS}"
-    if paths["dsps_on_a_path"] > 1:
-        yield f"a path crosses {paths['dsps_on_a_path']} DSPs"
-    if paths["block_ram_and_dsp_on_a_path"]:
-        yield "a path crosses a block RAM and a DSP"
 
 
 def fit_complaints(used: dict[str, float], available: dict[str, float]) -> Iterator[str]:
@@ -80,8 +59,10 @@ def main() -> None:
     report["by_module"] = {module: family.resources(cells) for module, cells in parts.items()}
     complaints = list(fit_complaints(used, board["resources"])) if board and family is own_family else []
     if family is SERIES_7:
-        report |= measure_paths(netlist)
-        complaints += path_complaints(report)
+        path = slowest_path(netlist)
+        report |= {"slowest_path_ns": path.nanoseconds, "slowest_path": " -> ".join(path.nets)}
+        if path.nanoseconds > SLOWEST_PATH_NS:
+            complaints.append(f"a path takes {path.nanoseconds} ns, more than {SLOWEST_PATH_NS}")
 
     print(json.dumps(report, indent=2))
     if complaints:

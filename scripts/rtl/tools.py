@@ -60,3 +60,13 @@ def conda_program(name: str, package: str) -> Path:
             sys.exit(f"this needs {package} from conda-forge; put micromamba on PATH to have it installed")
         run("micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "-c", "conda-forge", package)
     return program
+
+
+def pip_program(name: str, *packages: str) -> Path:
+    """A program from PyPI, installed under build/ on first use."""
+    venv = BUILD / "tools" / name
+    program = venv / "bin" / name
+    if not program.exists():
+        run(sys.executable, "-m", "venv", venv)
+        run(venv / "bin" / "pip", "install", "--quiet", *packages)
+    return program

@@ -94,12 +94,12 @@ class Netlist:
             for module, times in copies.items()
         }
 
-    def link(self, *commands: str) -> None:
+    def link(self, *commands: str, library: str = "+/xilinx/cells_sim.v") -> None:
         """Puts the modules together, and runs the commands on the whole."""
         yosys(
             self.folder,
             "link",
-            "read_verilog -lib -nowb +/xilinx/cells_sim.v",
+            f"read_verilog -lib -nowb {library}",
             *(f"read_rtlil {module}.il" for module in self._cells),
             f"hierarchy -check -top {TOP} -purge_lib",
             *commands,

@@ -18,7 +18,9 @@ void expect(bool kept, const char* channel, const char* rule) {
 }  // namespace
 
 AxiChecker::AxiChecker(const Config& config)
-    : beat_bytes_(config.bus_bytes()), max_beats_(config.burst_beats()) {}
+    : beat_bytes_(config.bus_bytes()),
+      max_beats_(config.burst_beats()),
+      max_outstanding_(config.outstanding_bursts()) {}
 
 void AxiChecker::observe(const MasterOutputs& master, const MasterInputs& slave) {
   if (master.ar.valid || refused_ar_.valid) check_address("AR", master.ar, slave.ar_ready, refused_ar_);
@@ -32,8 +34,8 @@ void AxiChecker::observe(const MasterOutputs& master, const MasterInputs& slave)
   }
   if (slave.r_valid && master.r_ready && slave.r_last) --reads_;
   if (slave.b_valid && master.b_ready) --writes_;
-  expect(reads_ <= kMaxOutstandingBursts, "AR", "too many bursts are outstanding");
-  expect(writes_ <= kMaxOutstandingBursts, "AW", "too many bursts are outstanding");
+  expect(reads_ <= max_outstanding_, "AR", "too many bursts are outstanding");
+  expect(writes_ <= max_outstanding_, "AW", "too many bursts are outstanding");
 
   if (announced_.empty()) return;
   if (sent_.empty()) return expect(beats_so_far_ < announced_.front(), "W", "WLAST is missing");

@@ -23,6 +23,7 @@ class AxiChecker {
 
   int beat_bytes_;
   int max_beats_;
+  int max_outstanding_;
   int reads_ = 0;
   int writes_ = 0;
 

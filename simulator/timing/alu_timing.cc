@@ -18,29 +18,34 @@ struct Offset {
   }
 };
 
+// Of the deepest operation, on the widest block.
+constexpr int kMostStages = 15;
+
 // What decides when later steps may issue. ACC has one read port; the source rows last read are held.
 class Pipeline {
  public:
-  explicit Pipeline(const Instruction& instruction)
-      : latency_(alu_latency(instruction.operation)), source_rows_(source_rows(instruction)) {}
+  Pipeline(const Instruction& instruction, int stages)
+      : latency_(stages + 2),
+        source_rows_(source_rows(instruction)),
+        reads_dst_(alu_operation(instruction.operation).reads_dst()) {}
 
   int64_t now() const { return now_; }
 
   void step(int64_t dst, int64_t src) {
-    if (source_rows_ > 0 && held_ != src) {
+    if (reads_dst_ && source_rows_ > 0 && held_ != src) {
       for (int row = 0; row < source_rows_; ++row) read(src + row);
       held_ = src;
     }
-    read(dst);
+    read(reads_dst_ ? dst : src);
     // NOLINTNEXTLINE(modernize-use-ranges): ranges::shift_right is C++23
-    std::shift_right(writes_.begin(), writes_.end(), 1);
+    std::shift_right(writes_.begin(), writes_.begin() + latency_ - 1, 1);
     writes_[0] = {dst, now_ - 1 + latency_};
     if (dst >= src && dst < src + source_rows_) held_.reset();
   }
 
   // Whether this is `earlier` again, but for the time and for rows that are `factor` further on.
   bool repeats(const Pipeline& earlier, Offset factor) const {
-    for (size_t age = 0; age < writes_.size(); ++age) {
+    for (int age = 0; age < latency_ - 1; ++age) {
       const int64_t left = std::max<int64_t>(writes_[age].visible - now_, 0);
       if (left != std::max<int64_t>(earlier.writes_[age].visible - earlier.now_, 0)) return false;
       if (left > 0 && writes_[age].row != earlier.writes_[age].row + factor.dst) return false;
@@ -61,17 +66,18 @@ class Pipeline {
   };
 
   void read(int64_t row) {
-    for (const Write& write : writes_) {
+    for (const Write& write : std::span(writes_).first(latency_ - 1)) {
       if (write.row == row) now_ = std::max(now_, write.visible);
     }
     ++now_;
   }
 
-  int latency_;
+  int latency_;  // from a step's issue until a read would see its result
   int source_rows_;
+  bool reads_dst_;
   int64_t now_ = 0;
   std::optional<int64_t> held_;
-  std::array<Write, alu_latency(kMaxAluStages) - 1> writes_{};  // newest first
+  std::array<Write, kMostStages + 1> writes_{};  // newest first
 };
 
 // Whether no step reads as a source any row that a step writes.
@@ -99,10 +105,10 @@ void repeat(Pipeline& pipeline, int64_t count, Offset origin, Offset factor, boo
   }
 }
 
-int64_t walk_steps(const Instruction& instruction, std::span<const MicroOp> micro_ops) {
+int64_t walk_steps(const Instruction& instruction, int stages, std::span<const MicroOp> micro_ops) {
   const Loops& loops = instruction.loops;
   const bool apart = sources_are_apart(instruction, micro_ops);
-  Pipeline pipeline(instruction);
+  Pipeline pipeline(instruction, stages);
   repeat(pipeline, loops.iter_out, {}, {loops.dst_out, loops.src_out}, apart, [&](Offset outer) {
     repeat(pipeline, loops.iter_in, outer, {loops.dst_in, loops.src_in}, apart, [&](Offset inner) {
       for (const MicroOp& micro_op : micro_ops)
@@ -114,10 +120,11 @@ int64_t walk_steps(const Instruction& instruction, std::span<const MicroOp> micr
 
 }  // namespace
 
-int64_t AluTiming::issue_cycles(const Instruction& instruction, std::span<const MicroOp> micro_ops) {
+int64_t AluTiming::issue_cycles(const Instruction& instruction, int stages,
+                                std::span<const MicroOp> micro_ops) {
   const Loops& loops = instruction.loops;
   const int sources = source_rows(instruction);
-  shape_ = {alu_latency(instruction.operation),
+  shape_ = {static_cast<int64_t>(instruction.operation),
             sources,
             loops.iter_out,
             loops.iter_in,
@@ -130,7 +137,7 @@ int64_t AluTiming::issue_cycles(const Instruction& instruction, std::span<const 
     if (sources > 0) shape_.push_back(micro_op.src - micro_ops[0].dst);
   }
   const auto [entry, is_new] = cycles_by_shape_.try_emplace(shape_);
-  if (is_new) entry->second = walk_steps(instruction, micro_ops);
+  if (is_new) entry->second = walk_steps(instruction, stages, micro_ops);
   return entry->second;
 }
 

@@ -1,40 +1,45 @@
 // When bursts pass through vta_read_port.sv and vta_write_port.sv, and the DRAM behind them.
 #pragma once
 
-#include <array>
+#include <vector>
 
 #include "simulator/timing/bursts.h"
 
 namespace vtakit::timing {
+
+// What a burst's last piece sets free, but for its slot, is free this much later.
+inline constexpr int kPieceRegister = 1;
 
 // Bursts return in the order granted, and one piece reaches a buffer in each cycle.
 class ReadPort {
  public:
   explicit ReadPort(const Config& config)
       : latency_(kAddressRegister + config.dram_latency + kBeatRegister),
-        read_ahead_beats_(read_ahead_beats(config)) {}
+        read_ahead_beats_(read_ahead_beats(config)),
+        slots_(config.outstanding_bursts()) {}
 
   int64_t next_grant() const { return next_grant_; }
   int64_t next_grant_within_read_ahead() const { return std::max(next_grant_, read_ahead_open_); }
 
   // Returns the cycle after the burst's last piece.
   int64_t grant(int64_t cycle, const Burst& burst) {
-    done_ = std::max(done_, cycle + 1) + burst.fill;
-    if (burst.beats > 0) done_ = std::max(done_, cycle + latency_) + burst.pieces;
+    done_ = std::max(done_, cycle + kGrantToPiece) + burst.pad_before;
+    if (burst.beats > 0) done_ = std::max(done_, cycle + latency_) + burst.pieces + burst.pad_after;
 
     // The burst that last used this slot is done, or this one would not have been granted.
-    if (granted_ - oldest_ == kMaxOutstandingBursts) beats_ahead_ -= slot(oldest_++).beats;
+    if (granted_ - oldest_ == slots_.size()) beats_ahead_ -= slot(oldest_++).beats;
     slot(granted_++) = {done_, burst.beats};
     next_grant_ = std::max(cycle + 1, slot(granted_).done);
 
     for (beats_ahead_ += burst.beats; beats_ahead_ > read_ahead_beats_; ++oldest_) {
       beats_ahead_ -= slot(oldest_).beats;
-      read_ahead_open_ = slot(oldest_).done;
+      read_ahead_open_ = slot(oldest_).done + kPieceRegister;
     }
     return done_;
   }
 
  private:
+  static constexpr int kGrantToPiece = 2;
   static constexpr int kAddressRegister = 1;
   static constexpr int kBeatRegister = 1;
 
@@ -42,11 +47,11 @@ class ReadPort {
     int64_t done = 0;
     int64_t beats = 0;
   };
-  Slot& slot(uint64_t burst) { return slots_[burst % kMaxOutstandingBursts]; }
+  Slot& slot(uint64_t burst) { return slots_[burst & (slots_.size() - 1)]; }
 
   int64_t latency_;
   int64_t read_ahead_beats_;
-  std::array<Slot, kMaxOutstandingBursts> slots_{};
+  std::vector<Slot> slots_;
   uint64_t granted_ = 0;
   uint64_t oldest_ = 0;  // the first burst that `beats_ahead_` counts
   int64_t beats_ahead_ = 0;
@@ -58,7 +63,8 @@ class ReadPort {
 // One piece leaves the OUT buffer in each cycle, and a burst is answered DRAM_LATENCY after its last beat.
 class WritePort {
  public:
-  explicit WritePort(const Config& config) : latency_(kBufferRead + kBeatRegister + config.dram_latency) {}
+  explicit WritePort(const Config& config)
+      : latency_(kBufferRead + kBeatRegister + config.dram_latency), done_(config.outstanding_bursts()) {}
 
   int64_t next_grant() const { return next_grant_; }
 
@@ -66,8 +72,8 @@ class WritePort {
   int64_t grant(int64_t cycle, const Burst& burst) {
     const int64_t last_piece = cycle + burst.pieces;
     const int64_t done = last_piece + latency_ + 1;
-    done_[granted_++ % kMaxOutstandingBursts] = done;
-    next_grant_ = std::max(last_piece, done_[granted_ % kMaxOutstandingBursts]);
+    slot(granted_++) = done;
+    next_grant_ = std::max(last_piece, slot(granted_));
     return done;
   }
 
@@ -75,8 +81,10 @@ class WritePort {
   static constexpr int kBufferRead = 1;
   static constexpr int kBeatRegister = 1;
 
+  int64_t& slot(uint64_t burst) { return done_[burst & (done_.size() - 1)]; }
+
   int64_t latency_;
-  std::array<int64_t, kMaxOutstandingBursts> done_{};
+  std::vector<int64_t> done_;
   uint64_t granted_ = 0;
   int64_t next_grant_ = 0;
 };

@@ -36,7 +36,8 @@ class TokenQueue {
   std::vector<int64_t> pops_;
 };
 
-// An instruction moves from the queue to its head register as the one before it retires.
+// An instruction moves from the queue to its head register as the one before it retires, and no sooner than
+// two cycles after its dispatch.
 class InstructionQueue {
  public:
   explicit InstructionQueue(int64_t depth) : depth_(depth) {}
@@ -47,7 +48,7 @@ class InstructionQueue {
     if (blocker > head_) return std::nullopt;
     return entries_[blocker].moved + 1;
   }
-  void dispatch(int64_t index, int64_t cycle) { entries_.push_back({index, std::max(cycle + 1, retired_)}); }
+  void dispatch(int64_t index, int64_t cycle) { entries_.push_back({index, std::max(cycle + 2, retired_)}); }
 
   bool empty() const { return head_ == entries_.size(); }
   int64_t head_index() const { return entries_[head_].index; }

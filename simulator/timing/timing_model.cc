@@ -6,6 +6,7 @@
 #include <bit>
 #include <limits>
 
+#include "hardware/isa/array_mode.h"
 #include "hardware/isa/encoding.h"
 #include "hardware/isa/fault.h"
 #include "simulator/timing/alu_timing.h"
@@ -18,11 +19,11 @@ namespace timing {
 namespace {
 
 // The RTL's fixed delays, in cycles.
-constexpr int kPieceToDispatch = 2;  // vta_fetch: the piece register, and the fetch buffer
-constexpr int kStartToBurst = 3;     // vta_bursts: measure the rectangle, cut the first row
-constexpr int kStartToStep = 3;      // vta_steps: read a micro-op, add the offsets
-constexpr int kGemmLatency = 7;      // vta_gemm: from a step's issue until ACC holds its sum
-constexpr int kIdleToDone = 1;       // vta_control
+constexpr int kPieceToDispatch = 3;   // vta_fetch: the piece, the element, and the fetch buffer
+constexpr int kStartToBurst = 3;      // vta_transfer: the rectangle, the row, the burst
+constexpr int kStartToStep = 4;       // vta_steps: read a micro-op, register it, add the offsets
+constexpr int kAluIssueToStages = 2;  // vta_alu: the address, and the read of ACC
+constexpr int kIdleToDone = 1;        // vta_control
 
 constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
 
@@ -30,7 +31,7 @@ constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
 struct Reader {
   Bursts bursts;
   int64_t request = kNever;  // the cycle from which its next burst waits for a grant
-  int64_t drained = 0;       // the cycle after its last piece
+  int64_t drained = 0;       // the first cycle in which nothing of its own is in flight
 };
 
 struct Module {
@@ -45,7 +46,7 @@ struct Module {
   TokenQueue* to_next = nullptr;
 
   Phase phase = Phase::kWaiting;
-  int64_t issued = 0;   // the cycle after the current instruction's last burst or step was issued
+  int64_t issued = 0;   // the first cycle in which the current instruction may retire, tokens aside
   int64_t drained = 0;  // the first cycle in which nothing that it issued is in flight
   CycleAccount account;
 };
@@ -73,7 +74,8 @@ class Machine {
         read_port_(config),
         write_port_(config),
         micro_ops_(config, options.micro_ops, state.micro_op_addresses),
-        log_instruction_bytes_(std::countr_zero<unsigned>(Encoding(config).instruction_bytes())) {
+        log_instruction_bytes_(std::countr_zero<unsigned>(Encoding(config).instruction_bytes())),
+        arrivals_(fetch_instructions(config)) {
     load_.to_next = compute_.from_prev = tokens_.data();
     compute_.to_prev = load_.from_next = &tokens_[1];
     compute_.to_next = store_.from_prev = &tokens_[2];
@@ -134,13 +136,15 @@ class Machine {
   }
 
   void request_instructions() {
-    const int64_t count = std::min<int64_t>(kFetchInstructions, instruction_count_ - requested_);
+    const int64_t count = std::min<int64_t>(std::ssize(arrivals_), instruction_count_ - requested_);
     const int64_t first = (options_.program_address >> log_instruction_bytes_) + requested_;
     fetch_.bursts.start({.dram_base = first, .y_size = 1, .x_size = count}, false, log_instruction_bytes_,
                         log_instruction_piece_bytes());
     fetch_.request = next_dispatch_ + kStartToBurst;
     requested_ += count;
   }
+
+  int64_t& arrival(int64_t index) { return arrivals_[index & (arrivals_.size() - 1)]; }
 
   int log_instruction_piece_bytes() const {
     return std::min(log_instruction_bytes_, config_.log_bus_width - 3);
@@ -150,15 +154,16 @@ class Machine {
     fetched_bytes_ += burst.bytes;
     for (; arrived_ < fetched_bytes_ >> log_instruction_bytes_; ++arrived_) {
       const int64_t bytes_after = fetched_bytes_ - ((arrived_ + 1) << log_instruction_bytes_);
-      const int64_t last_piece = fetch_.drained - 1 - (bytes_after >> log_instruction_piece_bytes());
-      arrivals_[arrived_ % kFetchInstructions] = last_piece + kPieceToDispatch;
+      const int64_t last_piece =
+          fetch_.drained - kPieceRegister - 1 - (bytes_after >> log_instruction_piece_bytes());
+      arrival(arrived_) = last_piece + kPieceToDispatch;
     }
   }
 
   bool dispatch() {
     const Instruction& instruction = program_[dispatched_];
     InstructionQueue& queue = module_of(unit_of(instruction)).queue;
-    int64_t cycle = std::max(next_dispatch_, arrivals_[dispatched_ % kFetchInstructions]);
+    int64_t cycle = std::max(next_dispatch_, arrival(dispatched_));
     if (!wait_for(queue.earliest_dispatch(), cycle)) return false;
     queue.dispatch(dispatched_++, cycle);
     next_dispatch_ = cycle + 1;
@@ -189,7 +194,7 @@ class Machine {
 
   Burst grant(Reader& reader, int64_t cycle) {
     const Burst burst = reader.bursts.next();
-    reader.drained = read_port_.grant(cycle, burst);
+    reader.drained = read_port_.grant(cycle, burst) + kPieceRegister;
     reader.request = reader.bursts.done() ? kNever : cycle + 1;
     return burst;
   }
@@ -251,10 +256,12 @@ class Machine {
   int64_t earliest_start(const Module& module, const Instruction& instruction) const {
     switch (instruction.opcode) {
       case Opcode::kStore: return 0;
-      case Opcode::kLoad: return module.unit == Unit::kLoad ? 0 : std::max(gemm_drained_, alu_drained_);
+      case Opcode::kLoad: return module.unit == Unit::kLoad ? 0 : written_ - kLoadLeadCycles;
       case Opcode::kGemm:
       case Opcode::kGemmX:
       case Opcode::kAlu: return module.reader.drained;
+      case Opcode::kSet:
+        return instruction.setting == Setting::kMode ? module.reader.drained : module.drained;
       default: return module.drained;
     }
   }
@@ -268,12 +275,15 @@ class Machine {
       module.reader.bursts.start(transfer, is_load, config_.log_element_bytes(transfer.memory),
                                  log_piece_bytes(config_, transfer.memory));
       is_load ? start_load(module, transfer, start) : run_store(start);
+    } else if (instruction.opcode == Opcode::kSet && instruction.setting == Setting::kMode) {
+      mode_ = ArrayMode::from_values(instruction.values);
     }
   }
 
   void start_load(Module& module, const Transfer& transfer, int64_t start) {
     if (transfer.memory == Memory::kUop) micro_ops_.load(transfer);
-    if (module.reader.bursts.done()) return finish_load(module, start + kStartToBurst);
+    if (transfer.memory == Memory::kScale) start += scale_hold_cycles(config_);
+    if (module.reader.bursts.done()) return finish_load(module, start + 1);
     module.reader.request = start + kStartToBurst;
     module.phase = Module::Phase::kReading;
   }
@@ -287,23 +297,35 @@ class Machine {
 
   void run_store(int64_t start) {
     Bursts& bursts = store_.reader.bursts;
+    if (bursts.done()) return;
     for (store_.issued = start + kStartToBurst; !bursts.done(); ++store_.issued) {
       store_.issued = std::max(store_.issued, write_port_.next_grant());
       store_.drained = write_port_.grant(store_.issued, bursts.next());
     }
   }
 
-  // The array forwards its own sums, so a GEMM waits only for the ALU.
+  // An instruction's first read of ACC waits for the last write before it. One that requantises and reads
+  // nothing follows the array's steps at once. A GEMM retires as its last step is issued.
   void run_gemm(const Instruction& instruction, int64_t start) {
-    compute_.issued = std::max(start + kStartToStep, alu_drained_) + instruction.loops.steps();
-    compute_.drained = gemm_drained_ = compute_.issued - 1 + kGemmLatency;
+    const ArrayMode mode = mode_.on(instruction);
+    const bool follows_at_once = mode.requantize && instruction.overwrite && !mode.residual && !after_alu_;
+    const int64_t first =
+        std::max(start + kStartToStep, follows_at_once ? 0 : written_ - array_read_cycle(config_));
+    const int tail =
+        array_write_cycle(config_) + (mode.requantize ? alu_stages(config_, AluOp::kRequant) : 0);
+    compute_.issued = first + instruction.loops.steps() - 1;
+    compute_.drained = written_ = compute_.issued + tail + 1;
+    after_alu_ = false;
   }
 
+  // The ALU takes a step in the cycle before it makes that step's first read.
   void run_alu(const Instruction& instruction, int64_t start) {
-    const int64_t cycles = alu_.issue_cycles(instruction, micro_ops_.read(instruction.loops));
-    compute_.issued = std::max({start + kStartToStep, gemm_drained_, alu_drained_}) + cycles;
-    compute_.drained = alu_drained_ = compute_.issued - 1 + alu_latency(instruction.operation);
+    const int stages = alu_stages(config_, instruction.operation);
+    const int64_t cycles = alu_.issue_cycles(instruction, stages, micro_ops_.read(instruction.loops));
+    compute_.issued = std::max(start + kStartToStep, written_ - kAluReadCycle) + 1 + cycles;
+    compute_.drained = written_ = compute_.issued + kAluIssueToStages + stages;
     compute_.account.reassign(cycles - instruction.loops.steps(), Stall::kOperands);
+    after_alu_ = true;
   }
 
   // A token vouches for finished work, so giving one waits for the module to drain. Compute's token to load
@@ -343,15 +365,16 @@ class Machine {
 
   MicroOpBuffer micro_ops_;
   AluTiming alu_;
-  int64_t gemm_drained_ = 0;
-  int64_t alu_drained_ = 0;
+  ArrayMode mode_;
+  int64_t written_ = 0;  // the first cycle in which ACC holds the results of all steps
+  bool after_alu_ = false;
 
   int log_instruction_bytes_;
   int64_t requested_ = 0;  // These three count instructions.
   int64_t arrived_ = 0;
   int64_t dispatched_ = 0;
   int64_t fetched_bytes_ = 0;
-  std::array<int64_t, kFetchInstructions> arrivals_{};
+  std::vector<int64_t> arrivals_;
   int64_t next_dispatch_ = 0;
   bool finished_ = false;
 };

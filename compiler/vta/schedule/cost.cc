@@ -198,7 +198,7 @@ class PhaseCost {
     const Box merged = box.merged();
     const double run = std::max(beats(memory, merged.run), 1.0);
     const double bursts = std::max(run / config_.burst_beats(), 1.0);
-    return (std::max(run, (run + bursts * (config_.dram_latency + 2)) / kMaxOutstandingBursts) *
+    return (std::max(run, (run + bursts * (config_.dram_latency + 2)) / config_.outstanding_bursts()) *
                 merged.inner.count +
             2) *
            merged.outer.count;

@@ -1,6 +1,7 @@
 // The timing model's rates, from the manual. tests/simulator/rtl compares it with the RTL cycle for cycle.
 #include <numeric>
 
+#include "hardware/isa/array_mode.h"
 #include "hardware/isa/fault.h"
 #include "simulator/timing/timing_model.h"
 #include "tests/testing/fixtures.h"
@@ -31,6 +32,25 @@ TEST(Timing, ShortRowsAreLimitedByTheBurstsOutstanding) {
   EXPECT_EQ(cycles(160) - cycles(80), 10 * (32 + 2 + 2));
 }
 
+TEST(Timing, SixtyFourBurstsCoverALatencyOf256) {
+  const Config config{.dram_latency = 256, .log_outstanding_bursts = 6};
+  const auto cycles = [&](int64_t weights) {
+    return cycles_of({load({Memory::kWgt, 0, 0, 1, weights})}, config);
+  };
+  EXPECT_EQ(cycles(200) - cycles(100), 100 * 256 / 8);
+}
+
+TEST(Timing, ARequantisingGemmFollowsAnotherAtOnceUnlessItReadsAcc) {
+  const Instruction mode{
+      .opcode = Opcode::kSet, .setting = Setting::kMode, .values = ArrayMode{.requantize = true}.to_values()};
+  const auto cycles_of_one_more = [&](bool overwrite) {
+    const Instruction gemm{.opcode = Opcode::kGemmX, .loops = {0, 1, 1, 100, 0, 1}, .overwrite = overwrite};
+    return cycles_of({mode, gemm, gemm}, modern_config()) - cycles_of({mode, gemm}, modern_config());
+  };
+  EXPECT_EQ(cycles_of_one_more(true), 100 + 4);
+  EXPECT_EQ(cycles_of_one_more(false), 100 + 11);
+}
+
 TEST(Timing, AGemmCostsItsStepsAndFourCycles) {
   const Instruction gemm{.opcode = Opcode::kGemm, .loops = {0, 3, 5, 7}};
   EXPECT_EQ(cycles_of({gemm, gemm, gemm}) - cycles_of({gemm, gemm}), 3 * 5 * 7 + 4);
@@ -44,7 +64,7 @@ TEST(Timing, AluStallsFollowTheMicroOpsWithoutWalkingEveryStep) {
     return predict_cycles({}, program, {.micro_ops = source}).units[1].stalled(Stall::kOperands);
   };
   EXPECT_EQ(stalls([](int64_t address) { return MicroOp{.dst = static_cast<int32_t>(address)}; }), 0);
-  EXPECT_EQ(stalls([](int64_t) { return MicroOp{}; }), 2 * (program[1].loops.steps() - 1));
+  EXPECT_EQ(stalls([](int64_t) { return MicroOp{}; }), 3 * (program[1].loops.steps() - 1));
   EXPECT_EQ(stalls(nullptr), 0);
 }
 
@@ -58,7 +78,7 @@ TEST(Timing, SpansFollowTokensAndEveryCycleIsAccountedFor) {
   const Cycles cycles = predict_cycles({}, program, {.spans = &spans});
   EXPECT_EQ(spans[1].start, spans[0].end);
   EXPECT_EQ(spans[2].start, spans[1].end);
-  EXPECT_NEAR(spans[1].end - spans[1].start, 500, 10);
+  EXPECT_EQ(spans[1].end - spans[1].start, 500 + 4 + 11);
   EXPECT_EQ(cycles.total, spans[2].end + 1);
   for (const UnitCycles& unit : cycles.units) {
     EXPECT_EQ(std::accumulate(unit.stalls.begin(), unit.stalls.end(), unit.busy), cycles.total);
