@@ -63,10 +63,12 @@ class Tiler {
         products_(
             program_, workload,
             {schedule.chunk_taps, schedule.chunk_blocks, schedule.padding, workload.walk(schedule.slide)},
-            first_slots(Memory::kInp, sizes.input, schedule.input_slots,
-                        sizes.residual_block * extra.residual_blocks * extra.residual_slots, cursors.inputs),
-            first_slots(Memory::kWgt, sizes.weights, schedule.weight_slots, sizes.residual_weights,
-                        cursors.weights),
+            first_slots(
+                Memory::kInp, sizes.input, schedule.input_slots,
+                sizes.residual_block * extra.residual_blocks * extra.residual_slots + sizes.rows.inputs,
+                cursors.inputs),
+            first_slots(Memory::kWgt, sizes.weights, schedule.weight_slots,
+                        sizes.residual_weights + sizes.rows.weights, cursors.weights),
             scales_),
         residual_(program_, workload, {.blocks = extra.residual_blocks},
                   Slots(products_.input_slots().end(), sizes.residual_block * extra.residual_blocks,
@@ -74,7 +76,8 @@ class Tiler {
                   Slots(products_.weight_slots().end(), sizes.residual_weights, 1), scales_),
         tile_rows_(sizes.sums),
         sums_(first_slots(Memory::kAcc, sizes.sums, schedule.sum_slots,
-                          sizes.scratch + sizes.parameters * extra.parameter_slots, cursors.sums)),
+                          sizes.scratch + sizes.parameters * extra.parameter_slots + sizes.rows.sums,
+                          cursors.sums)),
         parameters_(sums_.end() + sizes.scratch, sizes.parameters, extra.parameter_slots) {}
 
   TileProgram run() && {
