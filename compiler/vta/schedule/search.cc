@@ -87,7 +87,8 @@ class Enumerator {
         if (sizes.demand(Memory::kAcc, schedule) > config_.depth(Memory::kAcc)) return;
         if (!is_legal(workload_, schedule, sizes) || !try_slots(schedule, sizes)) continue;
         widest_fit = std::max(widest_fit, blocks);
-        if (++fitted == 3) break;
+        // Smaller chunks of a copy do not cover their tile, which would then have to be cleared first.
+        if (++fitted == (workload_.stencil().row_plan ? 1 : 3)) break;
       }
       if (widest_fit >= std::min<int64_t>(workload_.footprint(schedule.tile_blocks).widest, 2)) return;
     }

@@ -48,12 +48,12 @@ Variable RowBuilder::combine(AluOp operation, Variable target, Variable source) 
   return append({RowStep::Kind::kWithVariable, operation, target, {source}});
 }
 
-Variable RowBuilder::rescale(Variable target, const ScaleWord& factor) {
+Variable RowBuilder::rescale(Variable target, const ScaleWord& factor, int32_t bias, Span results) {
   return append({.kind = RowStep::Kind::kWithConstants,
                  .operation = AluOp::kRequant,
                  .target = target,
-                 .operands = {add_constant({0, 0}), add_constant({factor.bits, factor.bits})},
-                 .clamp = kAnyInt32});
+                 .operands = {add_constant({bias, bias}), add_constant({factor.bits, factor.bits})},
+                 .clamp = results});
 }
 
 Variable RowBuilder::interpolate(Variable target, const std::vector<TableSegment>& segments, int shift) {

@@ -37,8 +37,8 @@ class RowBuilder {
   Variable multiply(Variable target, int64_t factor) { return apply(AluOp::kMul, target, factor); }
   Variable shift_right(Variable target, int bits) { return apply(AluOp::kShr, target, bits); }
   Variable shift_left(Variable target, int bits) { return shift_right(target, -bits); }
-  // To the nearest integer.
-  Variable rescale(Variable target, const ScaleWord& factor);
+  // (target + bias) * factor, to the nearest of the results.
+  Variable rescale(Variable target, const ScaleWord& factor, int32_t bias = 0, Span results = kAnyInt32);
   Variable interpolate(Variable target, const std::vector<TableSegment>& segments, int shift);
 
   // REQUANT of the sums, with a bias and a scale word for each row.

@@ -19,7 +19,7 @@ int exponent_of_factor(double factor) {
 void normalize(RowBuilder& build, const Floating& number, int step) {
   for (int64_t missing = round_up(Floating::kBits - step - number.least_bits, step); missing > 0;) {
     const auto bits = static_cast<int>(round_up(ceil_div(missing, 2), step));
-    const Variable shift = shift_if_below(build, number.value, int64_t{1} << (Floating::kBits - bits), bits);
+    const Variable shift = shift_if_below(build, number.value, 1 << (Floating::kBits - bits), bits);
     build.combine(AluOp::kShr, number.value, shift);
     build.add(number.exponent, shift);
     missing -= bits;
@@ -47,9 +47,8 @@ void correct_estimate(RowBuilder& build, Variable estimate, Variable low_bits, i
   build.add(estimate, build.shift_right(error, shift));
 }
 
-Variable shift_if_below(RowBuilder& build, Variable value, int64_t limit, int bits) {
-  const Variable difference = build.apply(AluOp::kAdd, build.temporary(value), -limit);
-  return build.multiply(build.shift_right(difference, 31), bits);
+Variable shift_if_below(RowBuilder& build, Variable value, int32_t limit, int bits) {
+  return build.rescale(build.temporary(value), ScaleWord(bits), -limit, {-bits, 1});
 }
 
 Variable inverse_word(RowBuilder& build, const Floating& number, int root, double factor) {
@@ -63,8 +62,10 @@ Variable inverse_word(RowBuilder& build, const Floating& number, int root, doubl
   });
 
   normalize(build, number, root);
-  const Variable word = build.apply(AluOp::kAdd, number.value, -(int64_t{1} << point));
-  build.shift_right(word, point - kLogSegmentsPerUnit - kSegmentBits);
+  const ScaleWord to_position(std::ldexp(1, kLogSegmentsPerUnit + kSegmentBits - point));
+  // A position that was rounded up past the last segment would read another table's.
+  const Span positions{0, std::ssize(table.segments) << kSegmentBits};
+  const Variable word = build.rescale(number.value, to_position, -(1 << point), positions);
   build.interpolate(word, table.segments, table.shift);
   build.add(word, build.multiply(number.exponent, (1 << kRequantMultiplierBits) / root));
   return build.apply(AluOp::kAdd, word,

@@ -27,7 +27,7 @@ struct Polyline {
 void correct_estimate(RowBuilder& build, Variable estimate, Variable low_bits, int shift);
 
 // Sets a temporary to -bits in the rows where `value` is below `limit`, and to 0 in the others.
-Variable shift_if_below(RowBuilder& build, Variable value, int64_t limit, int bits);
+Variable shift_if_below(RowBuilder& build, Variable value, int32_t limit, int bits);
 
 // value * 2^exponent. The value lies from 2^least_bits up to 2^kBits.
 struct Floating {
