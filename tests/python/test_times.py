@@ -103,3 +103,15 @@ def test_a_loop_whose_trips_only_the_run_knows_counts_once_and_says_so():
     report, text = compiled(loop_of_products(", int64 trips"))
     assert report["macs"]["total"] == 2 * 16 * 16
     assert "at least" in text
+
+
+def test_a_look_up_reads_only_its_own_rows_of_a_table():
+    def host_milliseconds(rows):
+        model = parse_model(
+            "(int64[4] x) => (float[4, 16] y) { y = Gather(table, x) }", table=normal(rows, 16)
+        )
+        return compiled(model)[0]["milliseconds"]["host"]
+
+    assert (
+        host_milliseconds(10_000) == host_milliseconds(10) == pytest.approx((4 * 8 + 2 * 4 * 4 * 16) / 650e3)
+    )

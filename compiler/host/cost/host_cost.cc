@@ -36,6 +36,13 @@ TensorType type_at_most(const Graph& graph, const Uses& uses, ValueId id) {
   return type;
 }
 
+// Of a table, such as a model's embeddings, a Gather reads no more than it gives.
+bool looks_up(const Graph& graph, const Node& node, ValueId table) {
+  return node.op == "Gather" && node.inputs[0] == table && graph.constant(table) != nullptr &&
+         graph.type(node.outputs[0]).is_static() &&
+         element_count(graph.type(node.outputs[0]).shape) < graph.constant(table)->count();
+}
+
 // All that the node does but to read its inputs and write its outputs.
 void add_computation(HostWork& work, const Graph& graph, const Node& node) {
   work.macs += ops::multiply_adds(graph, node);
@@ -59,7 +66,14 @@ HostWork count_host_work(const Graph& graph) {
   const Uses uses(graph);
   for (ValueId id = 0; id < std::ssize(graph.values); ++id) {
     std::set<std::string_view> layers;
-    for (const int consumer : uses.consumers(id)) layers.insert(graph.nodes[consumer].name);
+    for (const int consumer : uses.consumers(id)) {
+      const Node& reader = graph.nodes[consumer];
+      if (looks_up(graph, reader, id)) {
+        add_transfers(work, graph.type(reader.outputs[0]), 1);
+      } else {
+        layers.insert(reader.name);
+      }
+    }
     if (uses.producer(id) != Uses::kNoNode) {
       layers.insert(graph.nodes[uses.producer(id)].name);
       if (layers.size() == 1 && !uses.is_output(id)) continue;
@@ -74,7 +88,8 @@ HostWork count_host_work(const Graph& graph, const Node& node) {
   add_computation(work, graph, node);
   for (const std::vector<ValueId>* ids : {&node.inputs, &node.outputs}) {
     for (const ValueId id : *ids) {
-      if (id != kNoValue) add_transfers(work, graph.type(id), 1);
+      if (id != kNoValue)
+        add_transfers(work, graph.type(looks_up(graph, node, id) ? node.outputs[0] : id), 1);
     }
   }
   return work;
