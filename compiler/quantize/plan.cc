@@ -371,9 +371,7 @@ bool is_normalisation(const Node& node) {
 
 bool only_moves_data(const Node& node) {
   const Capability* capability = placement::find_capability(node.op);
-  const bool interpolates = node.op == "Resize" && node.attributes.text("mode", "nearest") != "nearest";
-  return placement::is_rearrangement(node) ||
-         (capability != nullptr && capability->result == Capability::Result::kSelected && !interpolates);
+  return placement::is_rearrangement(node) || (capability != nullptr && selects_elements(*capability, node));
 }
 
 std::vector<ValueId> data_inputs(const Graph& graph, const Node& node) {

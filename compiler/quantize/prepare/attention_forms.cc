@@ -1,13 +1,14 @@
 // Brings attention to one form: Softmax(MatMul(queries, keys) * factor + mask).
 #include <algorithm>
+#include <utility>
 
-#include "compiler/ops/operators.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/rewriter.h"
 #include "compiler/quantize/dependence.h"
 #include "compiler/quantize/filters.h"
 #include "compiler/quantize/plan.h"
 #include "compiler/quantize/prepare/prepare.h"
+#include "compiler/vta/capabilities/capabilities.h"
 
 namespace vtakit::quantize {
 namespace {
@@ -41,17 +42,24 @@ bool multiplies_activations(const Graph& graph, const Node* node) {
          });
 }
 
+// The value without a factor that it took, perhaps ahead of some rearrangements. The factor joins `scalings`.
+ValueId unscaled(passes::Rewriter& rewriter, ValueId id, std::vector<Scaling>& scalings) {
+  const Node* definition = rewriter.definition(id);
+  if (const std::optional<Scaling> scaling = as_scaling(rewriter.graph(), definition))
+    return scalings.emplace_back(*scaling).operand;
+  if (definition == nullptr || !placement::is_rearrangement(*definition)) return id;
+  Node rearrangement = *definition;
+  const ValueId input =
+      std::exchange(rearrangement.inputs[0], unscaled(rewriter, definition->inputs[0], scalings));
+  return input == rearrangement.inputs[0] ? id : rewriter.build().add(rearrangement, 1)[0];
+}
+
 // (a * s) @ (b * t) is (a @ b) * s * t.
 ValueId scale_after_product(passes::Rewriter& rewriter, Node& node) {
   if (!multiplies_activations(rewriter.graph(), &node)) return kNoValue;
   Node product = node;
   std::vector<Scaling> scalings;
-  for (ValueId& operand : product.inputs) {
-    if (const auto scaling = as_scaling(rewriter.graph(), rewriter.definition(operand))) {
-      operand = scaling->operand;
-      scalings.push_back(*scaling);
-    }
-  }
+  for (ValueId& operand : product.inputs) operand = unscaled(rewriter, operand, scalings);
   if (scalings.empty()) return kNoValue;
   ValueId result = rewriter.build().add(product, 1)[0];
   for (const Scaling& scaling : scalings) result = scaling.apply(rewriter.build(), result);

@@ -7,6 +7,7 @@
 namespace vtakit::quantize {
 
 void prepare(Graph& graph, std::span<const Tensor> sample, std::span<const std::string> float_layers) {
+  compute_only_needed_rows(graph, with_sizes_of(sample, graph));
   split_products(graph, with_sizes_of(sample, graph), layers_named_by(graph, float_layers));
   simplify(graph);
   gather_scalar_factors(graph);

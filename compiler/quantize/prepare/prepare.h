@@ -16,6 +16,10 @@ void prepare(Graph& graph, std::span<const Tensor> sample, std::span<const std::
 // becomes one for each part: LAYER/0, LAYER/1 and so on. `sized` is the graph with the sizes of the samples.
 void split_products(Graph& graph, const Graph& sized, std::span<const std::string> kept_whole);
 
+// A classifier reads one token of a transformer's result. The nodes before that treat each token alone, back
+// to the last attention, and so compute only that one.
+void compute_only_needed_rows(Graph& graph, const Graph& sized);
+
 // Moves the scalar factors around a product of two activations to right behind it, where they join its layer.
 void gather_scalar_factors(Graph& graph);
 
