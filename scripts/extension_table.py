@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Print what each ISA extension saves and costs, as a Markdown table, best first.
 
-Each row takes one extension out of `modern`. Work that then falls to the host counts too, so a saving is in
-estimated time, given in the accelerator's cycles.
+Each row takes one extension out of `modern`, with those that the compiler uses only beside it. Work that then
+falls to the host counts too, so a saving is in estimated time, given in the accelerator's cycles.
 
 Usage: extension_table.py MODEL.onnx ...
 """
@@ -16,6 +16,12 @@ from pathlib import Path
 from typing import Any
 
 VTAKIT = Path(__file__).resolve().parent.parent / "build/bin/vtakit"
+DEPENDENTS = {
+    "requantize": ["fused_requantize", "fused_residual"],
+    "fused_requantize": ["fused_residual"],
+    "depthwise": ["sliding_window"],
+    "pad_value": ["sliding_window"],
+}
 
 
 @dataclass
@@ -54,7 +60,8 @@ def main() -> None:
         extensions = report_of(scratch, "config", "modern")["config"]["EXTENSIONS"]
         modern = measure(extensions, models, scratch)
         for name in extensions:
-            without = measure([other for other in extensions if other != name], models, scratch)
+            removed = [name, *DEPENDENTS.get(name, [])]
+            without = measure([other for other in extensions if other not in removed], models, scratch)
             saved = [slow - fast for slow, fast in zip(without.cycles, modern.cycles, strict=True)]
             luts = modern.luts - without.luts
             rows.append((sum(saved) / max(luts, 1), name, saved, luts))
