@@ -71,6 +71,7 @@ const Family& family_of(const Board& board) {
        .interrupt = 59,            // IRQ_F2P[15]
        .clock_output = "clkc 15",  // FCLK_CLK0
        .clock = {.max_mhz = 250, .pll_mhz = 1000},
+       .likely_mhz = 125,
        .bitstream = "vta.bit.bin",
        .files = vivado_files("zynq")},
       {.ports = {"S_AXI_HPC0_FPD", "S_AXI_HPC1_FPD", "S_AXI_HP0_FPD", "S_AXI_HP1_FPD", "S_AXI_HP2_FPD",
@@ -82,6 +83,7 @@ const Family& family_of(const Board& board) {
        .interrupt = 104,                 // pl_ps_irq1[0]
        .clock_output = "zynqmp_clk 71",  // pl_clk0
        .clock = {.max_mhz = 333, .pll_mhz = 1500},
+       .likely_mhz = 200,
        .bitstream = "vta.bit.bin",
        .files = vivado_files("zynqmp")},
       {.ports = {"f2h_axi_slave"},
@@ -91,6 +93,7 @@ const Family& family_of(const Board& board) {
        .interrupt_controller = "intc",
        .interrupt = 40,  // f2h_irq0[0]
        .clock = {.max_mhz = 275},
+       .likely_mhz = 100,
        .bitstream = "vta.rbf",
        .files = {{"README.md", {"quartus.md", "uio.md"}},
                  {"Makefile", {"quartus.mk", "overlay.mk"}},
@@ -104,6 +107,7 @@ const Family& family_of(const Board& board) {
                  {"load.sh", {"load.sh"}}}},
       {.address_bits = 64,
        .clock = {.min_mhz = 60, .max_mhz = 500},
+       .likely_mhz = 200,
        .bitstream = "vta.xclbin",
        .files = {{"README.md", {"vitis.md"}},
                  {"Makefile", {"vitis.mk"}},
@@ -112,6 +116,7 @@ const Family& family_of(const Board& board) {
       // DDR3 runs at twice the clock, and LiteX's boards run it no slower than this.
       {.address_bits = 32,
        .clock = {.min_mhz = 48, .max_mhz = 100},
+       .likely_mhz = 53,
        .bitstream = "vta.bit",
        .files = litex_files()},
   }};

@@ -25,6 +25,7 @@ struct Family {
   int interrupt = 0;                 // as a device tree counts the GIC's shared interrupts
   std::string clock_output;          // in the vendor's device trees, where the processor makes the clock
   BoardClock clock;                  // unless a board's file says otherwise
+  int likely_mhz = 0;  // the fastest clock that the RTL can be expected to meet; docs/boards.md says why
   std::string bitstream;
   std::vector<TemplatedFile> files;
 

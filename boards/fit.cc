@@ -91,6 +91,14 @@ std::vector<std::string> fit_problems(const Config& config, const Board& board) 
   return problems;
 }
 
+std::string clock_warning(const Config& config, const Board& board) {
+  const int likely_mhz = family_of(board).likely_mhz;
+  if (config.clock_mhz <= likely_mhz) return "";
+  return fmt::format("It is unlikely to meet {} MHz on the {}; a CLOCK_MHZ of {} is more likely.",
+                     config.clock_mhz, board.name,
+                     static_cast<int>(nearest_rates(board.clock, likely_mhz).below));
+}
+
 double exact_clock_mhz(const Config& config, const Board& board) {
   const auto [below, above] = nearest_rates(board.clock, config.clock_mhz);
   return config.clock_mhz - below <= above - config.clock_mhz ? below : above;

@@ -12,6 +12,10 @@ namespace vtakit {
 // has 140". Empty if it fits.
 std::vector<std::string> fit_problems(const Config& config, const Board& board);
 
+// Says so if the design is unlikely to meet CLOCK_MHZ on this board. Such a config still fits: only the
+// vendor's tools can tell. Empty otherwise.
+std::string clock_warning(const Config& config, const Board& board);
+
 // The rate that a config's CLOCK_MHZ stands for on a board that it fits: 166 and 167 both mean 1000 / 6 on a
 // Zynq.
 double exact_clock_mhz(const Config& config, const Board& board);

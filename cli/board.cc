@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "boards/fit.h"
 #include "boards/project/project.h"
 #include "cli/board_selftest.h"
 #include "cli/commands.h"
@@ -62,6 +63,7 @@ void write_project(const BoardArguments& options) {
   project::write(files, options.output, options.replace);
   fmt::print("{}: {}, at {} MHz, for the {}.\nIts README.md says how to build and load it.\n", options.output,
              summarize(config), config.clock_mhz, board.title);
+  if (const std::string warning = clock_warning(config, board); !warning.empty()) fmt::print("{}\n", warning);
 }
 
 void require_usage(bool kept, std::string_view usage) {

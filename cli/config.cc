@@ -77,8 +77,10 @@ void print_resources(const Config& config, const Board& board) {
   }
   fmt::print("{}\n", table.to_string());
   const std::vector<std::string> problems = fit_problems(config, board);
-  if (problems.empty()) return fmt::print("By this estimate it fits the {}.\n", board.name);
-  fmt::print("It does not fit the {}.\n  {}\n", board.name, join(problems, "\n  "));
+  if (!problems.empty())
+    return fmt::print("It does not fit the {}.\n  {}\n", board.name, join(problems, "\n  "));
+  fmt::print("By this estimate it fits the {}.\n", board.name);
+  if (const std::string warning = clock_warning(config, board); !warning.empty()) fmt::print("{}\n", warning);
 }
 
 Json config_report(const Config& config, const Board& board) {
