@@ -8,6 +8,7 @@
 #include "hardware/isa/encoding.h"
 #include "hardware/resources/resources.h"
 #include "hardware/rtl/sources.h"
+#include "simulator/memory/dram_timing.h"
 #include "support/error.h"
 #include "support/table.h"
 #include "support/text.h"
@@ -51,9 +52,8 @@ void print_sizes(const Config& config) {
   facts.add_row(
       {"peak rate", fmt::format("{} multiply-adds a cycle; {:.1f} GMAC/s at an assumed {} MHz",
                                 with_commas(config.macs_per_step()), peak_gmacs(config), config.clock_mhz)});
-  facts.add_row({"DRAM", fmt::format("{:.1f} GB/s each way; bursts of up to {} beats; latency {} cycles",
-                                     1e-3 * config.bus_bytes() * config.clock_mhz, config.burst_beats(),
-                                     config.dram_latency)});
+  facts.add_row({"DRAM", fmt::format("{}; bursts of up to {} beats; latency {} cycles", describe_dram(config),
+                                     config.burst_beats(), config.dram_latency)});
   facts.add_row({"encoding", fmt::format("{}-bit instructions, {}-bit micro-ops",
                                          8 * encoding.instruction_bytes(), 8 * encoding.micro_op_bytes())});
   facts.add_row({"queues", fmt::format("{} instructions, {} tokens", with_commas(config.insn_queue_depth()),

@@ -1,5 +1,6 @@
 vtakit_library(report
-  PUBLIC vtakit::boards vtakit::pipeline vtakit::partition vtakit::runtime vtakit::timing)
+  PUBLIC vtakit::boards vtakit::pipeline vtakit::partition vtakit::runtime vtakit::timing
+  PRIVATE vtakit::memory)
 
 # Every report carries the chart library, so that it opens offline.
 find_file(VTAKIT_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED

@@ -7,6 +7,7 @@
 #include "boards/fit.h"
 #include "hardware/isa/encoding.h"
 #include "runtime/exec/thread_pool.h"
+#include "simulator/memory/dram_timing.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -116,7 +117,8 @@ std::string describe_array(const Config& config, const LayerProfile& layer, cons
 
 std::string describe_loads(const Config& config, const LayerProfile& layer, const std::string& share) {
   const auto bytes = static_cast<double>(layer.events.dram_read_bytes);
-  const double bus_use = bytes / static_cast<double>(layer.cycles * config.bus_bytes());
+  const int64_t competing_bytes = config.dram == DramKind::kIdeal ? 0 : layer.events.dram_write_bytes;
+  const double bus_use = (bytes + competing_bytes) / (layer.cycles * dram_bytes_per_cycle(config));
   if (bus_use < kFullBus) {
     return fmt::format(
         "Bound by the delay of loads: compute waits for them in {} of the cycles, though the bus is only {} "

@@ -5,6 +5,7 @@
 
 #include "report/advice.h"
 #include "runtime/exec/thread_pool.h"
+#include "simulator/memory/dram_timing.h"
 #include "support/text.h"
 
 namespace vtakit::explore {
@@ -63,7 +64,7 @@ Json design_section(const Design& design, const Facts& facts, const std::optiona
                {"config", config_to_json(config)},
                {"facts", Json::array()},
                {"peakMacs", config.macs_per_step()},
-               {"busBytes", config.bus_bytes()},
+               {"busBytes", dram_bytes_per_cycle(config)},
                {"resources", {{"lut", used.luts}, {"dsp", used.dsps}, {"bram", used.block_rams}}},
                {"activities", kActivityNames},
                {"layers", layer_data(design, upgrades)},

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "hardware/isa/registers.h"
 #include "simulator/rtl/model_cache.h"
 #include "support/environment.h"
 #include "support/error.h"
@@ -90,6 +91,8 @@ uint32_t Bench::read_register(uint32_t offset) {
 }
 
 void Bench::write_register(uint32_t offset, uint32_t value, uint8_t byte_strobes) {
+  if (offset == static_cast<uint32_t>(Register::kControl) && (value >> kControlStart & 1) != 0)
+    dram_.start_launch();
   inputs_.registers = {
       .aw_valid = true, .w_valid = true, .w_strobe = byte_strobes, .address = offset, .w_data = value};
   tick_through(outputs_.registers.aw_ready);

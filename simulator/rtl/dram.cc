@@ -4,6 +4,8 @@
 #include <bit>
 #include <cstring>
 
+#include "simulator/memory/dram_timing.h"
+
 namespace vtakit::rtl {
 namespace {
 
@@ -12,7 +14,11 @@ constexpr uint8_t kDecodeError = 3;
 
 }  // namespace
 
-Dram::Dram(const Config& config) : beat_bytes_(config.bus_bytes()), latency_(config.dram_latency) {}
+Dram::Dram(const Config& config) : config_(config), beat_bytes_(config.bus_bytes()) { start_launch(); }
+
+Dram::~Dram() = default;
+
+void Dram::start_launch() { timing_ = std::make_unique<DramTiming>(config_); }
 
 void Dram::set_stalls(const BusStalls& stalls) {
   stall_percent_ = stalls.percent;
@@ -35,7 +41,8 @@ void Dram::tick(const MasterOutputs& master, MasterInputs& pins) {
 void Dram::tick_reads(const MasterOutputs& master, MasterInputs& pins) {
   if (master.ar.valid && pins.ar_ready) {
     const std::span<const std::byte> bytes = bytes_at(master.ar.address);
-    reads_.push_back({bytes, !bytes.empty(), master.ar.length + 1, cycle_ + latency_});
+    const int beats = master.ar.length + 1;
+    reads_.push_back({bytes, !bytes.empty(), beats, timing_->read(cycle_, master.ar.address, beats)});
   }
   pins.ar_ready = !stalls();
 
@@ -53,14 +60,17 @@ void Dram::tick_reads(const MasterOutputs& master, MasterInputs& pins) {
 }
 
 void Dram::tick_writes(const MasterOutputs& master, MasterInputs& pins) {
-  if (master.aw.valid && pins.aw_ready) writes_.push_back({master.aw.address, master.aw.length + 1, 0});
+  if (master.aw.valid && pins.aw_ready) {
+    const int beats = master.aw.length + 1;
+    writes_.push_back({master.aw.address, beats, timing_->write(cycle_, master.aw.address, beats)});
+  }
   pins.aw_ready = !stalls();
 
   if (master.w_valid && pins.w_ready) {
     Write& write = writes_[writes_received_];
     WriteBeat& beat = hidden_beats_.emplace_back(WriteBeat{master.w_strobe, --write.beats_left == 0});
     std::memcpy(beat.data, master.w_data, sizeof beat.data);
-    write.due = cycle_ + latency_;
+    write.due = std::max(write.due, cycle_ + config_.dram_latency);
     if (beat.last) ++writes_received_;
   }
   pins.w_ready = writes_received_ < writes_.size() && !stalls();

@@ -1,16 +1,21 @@
-// The memory behind the accelerator's AXI4 master. Reads and writes each move one beat a cycle. A read's
-// first beat comes DRAM_LATENCY cycles after its address, and a write's response as long after its last beat.
-// No read sees a write before its response.
+// The memory behind the accelerator's AXI4 master. Reads and writes each move up to one beat a cycle. A burst
+// is answered when DramTiming says, and a write no sooner than DRAM_LATENCY cycles after its last beat. No
+// read sees a write before its response.
 #pragma once
 
 #include <deque>
 #include <map>
+#include <memory>
 #include <random>
 #include <span>
 #include <vector>
 
 #include "hardware/config/config.h"
 #include "simulator/rtl/bridge/bridge.h"
+
+namespace vtakit {
+class DramTiming;
+}  // namespace vtakit
 
 namespace vtakit::rtl {
 
@@ -22,6 +27,10 @@ struct BusStalls {
 class Dram {
  public:
   explicit Dram(const Config& config);
+  ~Dram();
+
+  // Forgets open rows and past refreshes, so that a launch's cycles do not depend on what came before it.
+  void start_launch();
 
   void set_stalls(const BusStalls& stalls);
 
@@ -60,8 +69,9 @@ class Dram {
   std::span<std::byte> bytes_at(uint64_t address) const;
   bool stalls() { return stall_percent_ > 0 && random_() % 100 < stall_percent_; }
 
+  Config config_;
   size_t beat_bytes_;
-  int64_t latency_;
+  std::unique_ptr<DramTiming> timing_;
   int stall_percent_ = 0;
   std::minstd_rand random_;
   std::map<uint64_t, std::span<std::byte>> mappings_;

@@ -1,1 +1,1 @@
-vtakit_library(timing PUBLIC vtakit::hardware)
+vtakit_library(timing PUBLIC vtakit::hardware PRIVATE vtakit::memory)

@@ -15,6 +15,7 @@ struct Burst {
   int64_t pieces = 0;  // cycles that the data takes to reach its buffer
   int64_t bytes = 0;
   int64_t pad_after = 0;
+  int64_t address = 0;
 };
 
 class Bursts {
@@ -47,7 +48,8 @@ class Bursts {
                       .beats = touched(log_bus_bytes_),
                       .pieces = touched(log_piece_bytes_),
                       .bytes = end - begin,
-                      .pad_after = end == row_end ? left_.x_pad_after : 0};
+                      .pad_after = end == row_end ? left_.x_pad_after : 0,
+                      .address = begin};
     address_ = end;
     if (end == row_end) {
       address_ = row_address_ += stride_bytes_;

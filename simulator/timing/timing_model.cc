@@ -1,5 +1,5 @@
-// Everything but the read port follows from sums and maxima of earlier times, so fetch and each module run
-// ahead until they need a time that is not yet known. Then the read port grants the earliest request, which
+// Everything but the two ports follows from sums and maxima of earlier times, so fetch and each module run
+// ahead until they need a time that is not yet known. Then the earliest request is granted, which
 // is safe: whoever is still waiting can only ask later.
 #include "simulator/timing/timing_model.h"
 
@@ -27,7 +27,7 @@ constexpr int kIdleToDone = 1;        // vta_control
 
 constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
 
-// A client of the read port.
+// A client of a port.
 struct Reader {
   Bursts bursts;
   int64_t request = kNever;  // the cycle from which its next burst waits for a grant
@@ -35,7 +35,7 @@ struct Reader {
 };
 
 struct Module {
-  enum class Phase : uint8_t { kWaiting, kReading, kRetiring };
+  enum class Phase : uint8_t { kWaiting, kTransferring, kRetiring };
 
   Unit unit;
   InstructionQueue queue;
@@ -71,8 +71,9 @@ class Machine {
         compute_(make_module(Unit::kCompute)),
         store_(make_module(Unit::kStore)),
         fetch_{Bursts(config)},
-        read_port_(config),
-        write_port_(config),
+        dram_(config),
+        read_port_(config, dram_),
+        write_port_(config, dram_),
         micro_ops_(config, options.micro_ops, state.micro_op_addresses),
         log_instruction_bytes_(std::countr_zero<unsigned>(Encoding(config).instruction_bytes())),
         arrivals_(fetch_instructions(config)) {
@@ -88,7 +89,7 @@ class Machine {
       // NOLINTNEXTLINE(readability-implicit-bool-conversion): | gives every module its turn
       while (advance_fetch() | advance(load_) | advance(compute_) | advance(store_)) {
       }
-    } while (grant_reads());
+    } while (grant_bursts());
 
     Cycles cycles{.total = std::max(next_dispatch_, fetch_.drained)};
     for (const Module* module : {&load_, &compute_, &store_}) {
@@ -171,17 +172,22 @@ class Machine {
     return true;
   }
 
-  // The read port
+  // The ports
   // --------------------------------------------------------------------------------------------
 
   // Grants bursts until one of them lets something else advance. Returns false if nothing is asking.
-  bool grant_reads() {
-    if (std::min({compute_.reader.request, fetch_.request, load_.reader.request}) == kNever) return false;
+  bool grant_bursts() {
+    if (std::min({compute_.reader.request, fetch_.request, load_.reader.request, store_.reader.request}) ==
+        kNever)
+      return false;
     for (;;) {
       const int64_t compute = std::max(compute_.reader.request, read_port_.next_grant());
       const int64_t fetch = std::max(fetch_.request, read_port_.next_grant());
       const int64_t load = std::max(load_.reader.request, read_port_.next_grant_within_read_ahead());
-      if (load < std::min(compute, fetch)) {
+      const int64_t store = std::max(store_.reader.request, write_port_.next_grant());
+      if (store < std::min({compute, fetch, load})) {
+        if (grant_to_store(store)) return true;
+      } else if (load < std::min(compute, fetch)) {
         if (grant_to_module(load_, load)) return true;
       } else if (compute <= fetch) {
         if (grant_to_module(compute_, compute)) return true;
@@ -199,7 +205,7 @@ class Machine {
     return burst;
   }
 
-  // Returns whether that was the instruction's last burst.
+  // These two return whether that was the instruction's last burst.
   bool grant_to_module(Module& module, int64_t cycle) {
     grant(module.reader, cycle);
     if (module.reader.request != kNever) return false;
@@ -207,12 +213,21 @@ class Machine {
     return true;
   }
 
+  bool grant_to_store(int64_t cycle) {
+    Bursts& bursts = store_.reader.bursts;
+    store_.drained = write_port_.grant(cycle, bursts.next());
+    store_.issued = cycle + 1;
+    store_.reader.request = bursts.done() ? kNever : store_.issued;
+    if (bursts.done()) store_.phase = Module::Phase::kRetiring;
+    return bursts.done();
+  }
+
   // The modules
   // ----------------------------------------------------------------------------------------------
 
   bool advance(Module& module) {
     bool moved = false;
-    while (!module.queue.empty() && module.phase != Module::Phase::kReading) {
+    while (!module.queue.empty() && module.phase != Module::Phase::kTransferring) {
       const Instruction& instruction = program_[module.queue.head_index()];
       if (!(module.phase == Module::Phase::kWaiting ? start(module, instruction)
                                                     : retire(module, instruction))) {
@@ -274,7 +289,7 @@ class Machine {
       const bool is_load = instruction.opcode == Opcode::kLoad;
       module.reader.bursts.start(transfer, is_load, config_.log_element_bytes(transfer.memory),
                                  log_piece_bytes(config_, transfer.memory));
-      is_load ? start_load(module, transfer, start) : run_store(start);
+      is_load ? start_load(module, transfer, start) : request_bursts(module, start);
     } else if (instruction.opcode == Opcode::kSet && instruction.setting == Setting::kMode) {
       mode_ = ArrayMode::from_values(instruction.values);
     }
@@ -284,8 +299,13 @@ class Machine {
     if (transfer.memory == Memory::kUop) micro_ops_.load(transfer);
     if (transfer.memory == Memory::kScale) start += scale_hold_cycles(config_);
     if (module.reader.bursts.done()) return finish_load(module, start + 1);
+    request_bursts(module, start);
+  }
+
+  static void request_bursts(Module& module, int64_t start) {
+    if (module.reader.bursts.done()) return;
     module.reader.request = start + kStartToBurst;
-    module.phase = Module::Phase::kReading;
+    module.phase = Module::Phase::kTransferring;
   }
 
   static void finish_load(Module& module, int64_t issued) {
@@ -293,15 +313,6 @@ class Machine {
     module.issued = issued;
     module.drained = std::max({module.drained, module.reader.drained, issued});
     if (module.unit == Unit::kCompute) module.account.stalled_until(module.drained, Stall::kMemory);
-  }
-
-  void run_store(int64_t start) {
-    Bursts& bursts = store_.reader.bursts;
-    if (bursts.done()) return;
-    for (store_.issued = start + kStartToBurst; !bursts.done(); ++store_.issued) {
-      store_.issued = std::max(store_.issued, write_port_.next_grant());
-      store_.drained = write_port_.grant(store_.issued, bursts.next());
-    }
   }
 
   // An instruction's first read of ACC waits for the last write before it. One that requantises and reads
@@ -360,6 +371,7 @@ class Machine {
   Module compute_;
   Module store_;
   Reader fetch_;
+  DramTiming dram_;
   ReadPort read_port_;
   WritePort write_port_;
 

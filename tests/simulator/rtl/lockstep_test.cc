@@ -8,46 +8,77 @@
 namespace vtakit {
 namespace {
 
+constexpr std::array kLockstepLatencies{32, 1, 5, 100, 2, 17, 61};
+
 std::vector<std::string> config_names() {
   if (campaign_size() == 0) return {"tiny", "wide_bus", "modern"};
   return {"tiny",         "wide_bus", "modern", "extended", "classic",
           "deep_buffers", "batch_4",  "flat",   "tall",     "cramped"};
 }
 
+void assert_lockstep(const Config& config, uint64_t seed, int stall_percent) {
+  const DeviceMaker make_sim = [&] { return open_device("sim", config); };
+  const DeviceMaker make_rtl = [&] {
+    return open_device("rtl", config, {.bus_stall_percent = stall_percent, .bus_stall_seed = seed});
+  };
+
+  const RandomProgram program = random_program(config, seed);
+  Rig sim(make_sim(), program.window);
+  Rig rtl(make_rtl(), program.window);
+  sim.run(program.program_address, std::ssize(program.instructions));
+  const std::string error =
+      error_of([&] { rtl.run(program.program_address, std::ssize(program.instructions)); });
+
+  ASSERT_EQ(error != "no error" ? error : dram_difference(rtl, sim), "")
+      << first_difference(config, program.window, program.instructions, make_rtl, make_sim);
+  ASSERT_EQ(rtl.device().counters(), sim.device().counters());
+  if (stall_percent == 0) {
+    ASSERT_EQ(rtl.device().cycles(), sim.device().cycles());
+  }
+}
+
 class Lockstep : public testing::TestWithParam<std::string> {};
 
 TEST_P(Lockstep, RandomProgramsAgree) {
   constexpr std::array kStallPercents{0, 20, 70};
-  constexpr std::array kLatencies{32, 1, 5, 100, 2, 17, 61};
   Config config = test_config(GetParam());
 
   for (uint64_t seed = 0; seed < (campaign_size() > 0 ? campaign_size() : 42); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
-    config.dram_latency = kLatencies[seed % kLatencies.size()];
-    const int stall_percent = kStallPercents[seed % kStallPercents.size()];
-    const DeviceMaker make_sim = [&] { return open_device("sim", config); };
-    const DeviceMaker make_rtl = [&] {
-      return open_device("rtl", config, {.bus_stall_percent = stall_percent, .bus_stall_seed = seed});
-    };
+    config.dram_latency = kLockstepLatencies[seed % kLockstepLatencies.size()];
+    ASSERT_NO_FATAL_FAILURE(assert_lockstep(config, seed, kStallPercents[seed % kStallPercents.size()]));
+  }
+}
 
-    const RandomProgram program = random_program(config, seed);
-    Rig sim(make_sim(), program.window);
-    Rig rtl(make_rtl(), program.window);
-    sim.run(program.program_address, std::ssize(program.instructions));
-    const std::string error =
-        error_of([&] { rtl.run(program.program_address, std::ssize(program.instructions)); });
+TEST_P(Lockstep, RandomProgramsAgreeOnEveryMemory) {
+  constexpr std::array kKinds{DramKind::kDdr3, DramKind::kDdr4, DramKind::kIdeal};
+  constexpr std::array kContentions{0, 35};
+  constexpr std::array kClocksMhz{100, 1, 333, 50, 1500};
+  Config config = test_config(GetParam());
 
-    ASSERT_EQ(error != "no error" ? error : dram_difference(rtl, sim), "")
-        << first_difference(config, program.window, program.instructions, make_rtl, make_sim);
-    ASSERT_EQ(rtl.device().counters(), sim.device().counters());
-    if (stall_percent == 0) {
-      ASSERT_EQ(rtl.device().cycles(), sim.device().cycles());
-    }
+  for (uint64_t seed = 0; seed < (campaign_size() > 0 ? campaign_size() : 18); ++seed) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    config.dram = kKinds[seed % kKinds.size()];
+    config.dram_contention = config.dram == DramKind::kIdeal ? 60 : kContentions[seed % kContentions.size()];
+    config.clock_mhz = kClocksMhz[seed % kClocksMhz.size()];
+    config.dram_latency = kLockstepLatencies[seed % kLockstepLatencies.size()];
+    ASSERT_NO_FATAL_FAILURE(assert_lockstep(config, seed, 0));
   }
 }
 
 INSTANTIATE_TEST_SUITE_P(Configs, Lockstep, testing::ValuesIn(config_names()),
                          [](const auto& info) { return info.param; });
+
+TEST(BenchDram, ALaunchTakesTheSameCyclesWhateverCameBefore) {
+  Config config = test_config("tiny");
+  config.dram = DramKind::kDdr3;
+  const std::vector<Instruction> program = in_order({load({Memory::kAcc, 0, 0, 1, 200}), store(0, 0, 200)});
+  Rig rig(open_device("rtl", config), noise(4096, 1));
+  rig.run(program);
+  const Cycles first = rig.device().cycles();
+  rig.run(program);
+  EXPECT_EQ(rig.device().cycles(), first);
+}
 
 // A test double: the behavioural model, but it ignores the left border of an INP load.
 class BorderlessDevice : public Device {

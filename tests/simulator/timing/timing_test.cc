@@ -40,6 +40,16 @@ TEST(Timing, SixtyFourBurstsCoverALatencyOf256) {
   EXPECT_EQ(cycles(200) - cycles(100), 100 * 256 / 8);
 }
 
+TEST(Timing, ALoadAndAStoreOverlapOnAnIdealMemoryAndShareADdrOne) {
+  const Instruction read = load({Memory::kWgt, 0, 0, 1, 500});
+  const Instruction write{.opcode = Opcode::kStore, .transfer = {Memory::kOut, 0, 8000, 1, 8000}};
+  constexpr int kBeatsEachWay = 16'000;
+  EXPECT_NEAR(cycles_of({read, write}), kBeatsEachWay, 200);
+  const int64_t shared = cycles_of({read, write}, {.dram = DramKind::kDdr3});
+  EXPECT_GT(shared, 2 * kBeatsEachWay);
+  EXPECT_LT(shared, 2.5 * kBeatsEachWay);
+}
+
 TEST(Timing, ARequantisingGemmFollowsAnotherAtOnceUnlessItReadsAcc) {
   const Instruction mode{
       .opcode = Opcode::kSet, .setting = Setting::kMode, .values = ArrayMode{.requantize = true}.to_values()};

@@ -1,0 +1,1 @@
+vtakit_library(memory PUBLIC vtakit::hardware)

@@ -1,0 +1,1 @@
+vtakit_test(memory QUICK vtakit::memory)
