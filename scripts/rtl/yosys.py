@@ -6,6 +6,7 @@ their place. Results are kept by a hash of the elaborated module, so configs sha
 
 import hashlib
 import json
+import re
 import shutil
 from collections import Counter
 from collections.abc import Iterable
@@ -73,7 +74,12 @@ class Netlist:
             f"write_rtlil -selected {module}.il",
             f"tee -q -o {module}.json stat -json",
         ]
-        elaborated = (self.folder / f"{module}.rtl.il").read_text()
+        # A black box comes with its local parameters and loop variables, which nothing could set.
+        source = self.folder / f"{module}.rtl.il"
+        elaborated = re.sub(
+            r"(?m)^( *(?:cell|module) \\vta_.*\n)(?: *parameter .*\n)+", r"\1", source.read_text()
+        )
+        source.write_text(elaborated)
         kept = MAPPED / hashlib.sha256("\n".join([elaborated, *commands]).encode()).hexdigest()[:16]
         if not kept.with_suffix(".json").exists():
             yosys(self.folder, module, *commands)
