@@ -25,6 +25,10 @@ std::set<std::string> accelerated_names(const Graph& graph, const Plan& plan) {
   for (const PlannedLayer& planned : plan.layers) {
     for (const int index : planned.nodes) names.insert(graph.nodes[index].name);
   }
+  // A view takes no work on either side.
+  for (size_t index = 0; index < graph.nodes.size(); ++index) {
+    if (!plan.on_cpu[index] && !is_conversion(graph.nodes[index])) names.insert(graph.nodes[index].name);
+  }
   return names;
 }
 
