@@ -68,8 +68,8 @@ TEST(Timing, AGemmCostsItsStepsAndFourCycles) {
 
 TEST(Timing, AluStallsFollowTheMicroOpsWithoutWalkingEveryStep) {
   const Program program{
-      load({Memory::kUop, 0, 50, 1, 3}),
-      {.opcode = Opcode::kAlu, .loops = {0, 3, 16383, 16383}, .operation = AluOp::kAdd, .use_imm = true}};
+      load({Memory::kUop, 0, 50, 1, 4}),
+      {.opcode = Opcode::kAlu, .loops = {0, 4, 16383, 16383}, .operation = AluOp::kAdd, .use_imm = true}};
   const auto stalls = [&](const MicroOpSource& source) {
     return predict_cycles({}, program, {.micro_ops = source}).units[1].stalled(Stall::kOperands);
   };
