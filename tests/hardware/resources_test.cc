@@ -14,6 +14,7 @@ void expect_within_10_percent(const Resources& estimate, const Resources& yosys)
 }
 
 TEST(Resources, MatchYosysOnThePresets) {
+  expect_within_10_percent(estimate_resources(extended_config()), {21505, 19439, 176, 116});
   expect_within_10_percent(estimate_resources(modern_config()), {35761, 23862, 176, 123.5});
 }
 
