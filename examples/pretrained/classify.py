@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Download an ImageNet classifier, quantise it on some photos, and classify those on the accelerator.
 
-Needs torch, onnx and timm or, for a model that is not timm's, transformers. For example:
+Needs torch, onnx and timm or, for a model that is not timm's, transformers and pillow. For example:
 
     classify.py timm/resnet18.a1_in1k photos/
     classify.py google/vit-base-patch16-224 photos/
