@@ -52,14 +52,23 @@ Activity activity_of(const Instruction& instruction) {
   return instruction.opcode == Opcode::kLoad ? Activity::kOwnLoads : Activity::kAlu;
 }
 
+// A layer may start anywhere in a buffer, and its micro-ops may have been loaded with an earlier layer's.
 void measure_buffers(const Config& config, std::span<const Instruction> instructions, LayerProfile& profile) {
-  for (const Instruction& instruction : instructions) {
-    const Transfer& transfer = instruction.transfer;
-    const int64_t elements = buffer_elements(config, transfer);
-    const auto* buffer = std::ranges::find(kProfiledBuffers, buffer_of(transfer.memory));
-    if (elements == 0 || buffer == kProfiledBuffers.end()) continue;
-    double& use = profile.buffer_use[buffer - kProfiledBuffers.begin()];
-    use = std::max(use, static_cast<double>(transfer.sram_base + elements) / config.depth(*buffer));
+  for (size_t index = 0; index < kProfiledBuffers.size(); ++index) {
+    const Memory buffer = kProfiledBuffers[index];
+    int64_t lowest = config.depth(buffer);
+    int64_t end = 0;
+    for (const Instruction& instruction : instructions) {
+      const Transfer& transfer = instruction.transfer;
+      const bool is_uop = buffer == Memory::kUop;
+      const int64_t first = is_uop ? instruction.loops.uop_begin : transfer.sram_base;
+      const int64_t count = is_uop ? instruction.loops.uop_end - first : buffer_elements(config, transfer);
+      if (count == 0 || (!is_uop && buffer_of(transfer.memory) != buffer)) continue;
+      lowest = std::min(lowest, first);
+      end = std::max(end, first + count);
+    }
+    profile.buffer_use[index] =
+        static_cast<double>(std::max<int64_t>(end - lowest, 0)) / config.depth(buffer);
   }
 }
 

@@ -38,7 +38,7 @@ struct LayerProfile {
   Activities activities{};
   Counters counters;
   Events events;
-  // Up to the highest element that it transfers, as a share of each of kProfiledBuffers.
+  // From the lowest element that it uses to the highest, as a share of each of kProfiledBuffers.
   std::array<double, kProfiledBuffers.size()> buffer_use{};
 };
 

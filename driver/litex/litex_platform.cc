@@ -95,11 +95,12 @@ class BoardDram {
   void await_clearing() {
     constexpr int kMaxPollsWithoutProgress = 1000;
     int idle_polls = 0;
-    for (uint32_t before = 0; const uint32_t left = bridge_.read(kClearWordsLeftAddress);) {
-      idle_polls = std::exchange(before, left) == left ? idle_polls + 1 : 0;
+    for (uint32_t left = bridge_.read(kClearWordsLeftAddress); left != 0;) {
+      std::this_thread::sleep_for(kPollingPause);
+      const uint32_t before = std::exchange(left, bridge_.read(kClearWordsLeftAddress));
+      idle_polls = left == before ? idle_polls + 1 : 0;
       require(idle_polls < kMaxPollsWithoutProgress,
               "the board's DRAM does not answer; reload its bitstream");
-      std::this_thread::sleep_for(kPollingPause);
     }
   }
 

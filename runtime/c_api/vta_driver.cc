@@ -43,7 +43,8 @@ Config named_config() {
           "for the "
           "original's default");
   const Config config = load_config(name);
-  const Encoding encoding(config), original(classic_config());
+  const Encoding encoding(config);
+  const Encoding original(classic_config());
   require(!tvm::is_present() || (encoding.instruction_bytes() == original.instruction_bytes() &&
                                  encoding.micro_op_bytes() == original.micro_op_bytes()),
           "TVM's runtime cannot write the wider encoding that {} needs; set VTAKIT_CONFIG to the "

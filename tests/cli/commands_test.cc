@@ -51,7 +51,7 @@ TEST_F(Example, NoOutputReplacesAnInputOrAnotherOutput) {
               testing::HasSubstr("would replace"));
   EXPECT_THAT(
       complaint(1, {"run", model_, "-i", images_, "-o", file("out"), "--report", file("out/output_0.npy")}),
-      testing::HasSubstr("which --output writes"));
+      testing::HasSubstr("--output writes"));
 }
 
 TEST_F(Example, OnlySchedulesMayBeWrittenBackToTheirFile) {
@@ -113,7 +113,7 @@ TEST_F(Example, ResultsDoNotDependOnHowTheyAreRun) {
             0);
   EXPECT_EQ(read_file(file("runner/output_0.npy")), expected);
 
-  write_file(file("batch4.json"), R"({"BASE": "extended", "LOG_BATCH": 2})");
+  write_file(file("batch4.json"), R"({"BASE": "modern", "LOG_BATCH": 2})");
   EXPECT_EQ(result_of({"run", model_, "--input", images, "--config", file("batch4.json")}), expected);
 }
 

@@ -32,7 +32,7 @@ class Switchboard {
 
  private:
   struct Switch {
-    std::set<ValueId> Setting::*kind;
+    std::set<ValueId> Setting::* kind;
     ValueId id;
   };
 

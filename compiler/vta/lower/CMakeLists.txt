@@ -1,2 +1,2 @@
-vtakit_library(vta_lower PARTS rows PUBLIC vtakit::vta_ir)
+vtakit_library(vta_lower PARTS passes rows PUBLIC vtakit::vta_ir)
 target_compile_options(vtakit_vta_lower PRIVATE -ftree-vectorize)

@@ -4,10 +4,10 @@
 #include <ranges>
 #include <utility>
 
-#include "compiler/vta/lower/fine_sums.h"
-#include "compiler/vta/lower/functions.h"
-#include "compiler/vta/lower/fused_passes.h"
-#include "compiler/vta/lower/gates.h"
+#include "compiler/vta/lower/passes/fine_sums.h"
+#include "compiler/vta/lower/passes/functions.h"
+#include "compiler/vta/lower/passes/fused_passes.h"
+#include "compiler/vta/lower/passes/gates.h"
 #include "compiler/vta/lower/places.h"
 
 namespace vtakit::accel {

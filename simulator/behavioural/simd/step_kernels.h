@@ -47,7 +47,7 @@ class StepKernels {
 
   void run(const Config& config, std::span<const MicroOp> micro_ops) {
     const auto* inputs = static_cast<const Operand*>(buffers_.inp) + sample_ * buffers_.block_in;
-    int32_t* acc = buffers_.acc + sample_ * buffers_.block_out + first_lane_;
+    int32_t* acc = buffers_.acc + int64_t{sample_} * buffers_.block_out + first_lane_;
     const int64_t input_pitch = int64_t{buffers_.batch} * buffers_.block_in;
     const int64_t acc_pitch = int64_t{buffers_.batch} * buffers_.block_out;
     const int first_input = first_lane_ & (buffers_.block_in - 1);

@@ -1,9 +1,9 @@
-#include "compiler/vta/lower/pass_writer.h"
+#include "compiler/vta/lower/passes/pass_writer.h"
 
 #include <cmath>
 
 #include "compiler/vta/ir/refusal.h"
-#include "compiler/vta/lower/narrow_rescale.h"
+#include "compiler/vta/lower/passes/narrow_rescale.h"
 
 namespace vtakit::accel {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/vta/lower/epilogue.h"
-#include "compiler/vta/lower/roundings.h"
+#include "compiler/vta/lower/passes/roundings.h"
 
 namespace vtakit::accel {
 

@@ -1,4 +1,4 @@
-#include "compiler/vta/lower/gates.h"
+#include "compiler/vta/lower/passes/gates.h"
 
 #include "compiler/vta/lower/places.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "compiler/vta/lower/pass.h"
-#include "compiler/vta/lower/roundings.h"
+#include "compiler/vta/lower/passes/roundings.h"
 
 namespace vtakit::accel {
 

@@ -1,4 +1,4 @@
-#include "compiler/vta/lower/narrow_rescale.h"
+#include "compiler/vta/lower/passes/narrow_rescale.h"
 
 #include <algorithm>
 #include <cmath>

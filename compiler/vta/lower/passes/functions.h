@@ -1,8 +1,8 @@
 // Element-wise functions as passes. The passes take their input from the sums, and leave their result there.
 #pragma once
 
-#include "compiler/vta/lower/curve.h"
 #include "compiler/vta/lower/pass.h"
+#include "compiler/vta/lower/passes/curve.h"
 
 namespace vtakit::accel {
 

@@ -1,4 +1,4 @@
-#include "compiler/vta/lower/roundings.h"
+#include "compiler/vta/lower/passes/roundings.h"
 
 #include <cmath>
 #include <utility>

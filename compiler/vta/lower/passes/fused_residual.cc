@@ -1,4 +1,4 @@
-#include "compiler/vta/lower/fused_residual.h"
+#include "compiler/vta/lower/passes/fused_residual.h"
 
 #include <cmath>
 

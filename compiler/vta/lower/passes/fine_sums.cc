@@ -1,9 +1,9 @@
-#include "compiler/vta/lower/fine_sums.h"
+#include "compiler/vta/lower/passes/fine_sums.h"
 
 #include <cmath>
 
 #include "compiler/vta/ir/refusal.h"
-#include "compiler/vta/lower/fused_residual.h"
+#include "compiler/vta/lower/passes/fused_residual.h"
 #include "compiler/vta/lower/places.h"
 
 namespace vtakit::accel {

@@ -1,7 +1,7 @@
 // Multiplies the sums by another tensor, which the array brings into a scratch tile.
 #pragma once
 
-#include "compiler/vta/lower/pass_writer.h"
+#include "compiler/vta/lower/passes/pass_writer.h"
 
 namespace vtakit::accel {
 

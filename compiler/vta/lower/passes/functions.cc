@@ -1,4 +1,4 @@
-#include "compiler/vta/lower/functions.h"
+#include "compiler/vta/lower/passes/functions.h"
 
 #include <cmath>
 #include <functional>

@@ -1,4 +1,4 @@
-#include "compiler/vta/lower/curve.h"
+#include "compiler/vta/lower/passes/curve.h"
 
 namespace vtakit::accel {
 

@@ -2,7 +2,7 @@
 // residual can be added up, and then to the output's.
 #pragma once
 
-#include "compiler/vta/lower/pass_writer.h"
+#include "compiler/vta/lower/passes/pass_writer.h"
 
 namespace vtakit::accel {
 

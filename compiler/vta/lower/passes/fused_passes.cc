@@ -1,4 +1,4 @@
-#include "compiler/vta/lower/fused_passes.h"
+#include "compiler/vta/lower/passes/fused_passes.h"
 
 #include "hardware/isa/array_mode.h"
 
