@@ -66,7 +66,7 @@ TEST_P(Models, LighterGlueMeetsItsBoundAndCopiesOnlyWhatEntersAndLeaves) {
 TEST_P(Models, FromTheAcceleratorToTheGpuAndBackTakesACopyForEachChange) {
   placement::Net net;
   const ValueId first = net.quantized(net.conv(net.input({1, 8, 12, 12}), 40, 3));
-  net.output(net.quantized(net.conv(net.layer("Softmax", {first}, {{"axis", 1}}), 8, 3)));
+  net.output(net.quantized(net.conv(net.layer("LogSoftmax", {first}, {{"axis", 1}}), 8, 3)));
   const auto run_on = [&](const runtime::Module& module) {
     runtime::Session session(module,
                              {.open_device = [&] { return open_sim_device(module.accelerator.config); }});

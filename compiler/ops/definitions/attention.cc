@@ -64,7 +64,7 @@ void tensor_scatter(Definition& op) {
   const Buffer update = op.input_like(1, cache, cache.rank());
   const int64_t axis = axis_in(cache.rank(), op.attributes().integer("axis", -2));
   require(axis > 0, "its tokens cannot lie along the batch's axis");
-  const Expr length = cache.dim(axis);
+  const Expr& length = cache.dim(axis);
   op.expect_dims(update, with(cache.dims(), axis, update.dim(axis)));
   op.expect(update.dim(axis) <= length, "{} tokens do not fit a cache of {}", update.dim(axis), length);
   if (op.has(2)) op.expect_dims(op.input(2, kIntegers), {cache.dim(0)});

@@ -71,7 +71,7 @@ void compute_only_needed_rows(Graph& graph, const Graph& sized) {
       }
       graph.values[node.outputs[0]].type.shape.end()[-2] = 1;
     } else if (rows.contains(node.input(0))) {
-      const TensorType index = graph.type(node.inputs[1]);
+      const TensorType& index = graph.type(node.inputs[1]);
       node.inputs[1] = build.constant(Tensor(index.dtype, index.shape));
     }
     graph.nodes.push_back(std::move(node));

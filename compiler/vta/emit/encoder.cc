@@ -256,8 +256,9 @@ class TileEncoder {
   void encode(const Store& store) {
     const Tile& sums = tile(store.sums);
     last_store_ = stream_.store(store.byte, sums.base, box_of(store.to, sums.whole(), Memory::kOut));
+    ++stores_done_;
     // The first one follows the last of the layer before.
-    if (++stores_done_ == 1 || stores_ - stores_done_ < kLastStores) stream_.await_earlier_stores();
+    if (stores_done_ == 1 || stores_ - stores_done_ < kLastStores) stream_.await_earlier_stores();
   }
 
   const TileProgram& program_;

@@ -69,8 +69,9 @@ void keep_what_is_needed(const Graph& graph, Plan& plan) {
   for (int64_t index = std::ssize(graph.nodes) - 1; index >= 0; --index) {
     const Node& node = graph.nodes[index];
     while (next != plan.layers.rend() && next->result == kNoValue) keep_if_needed(*next++);
-    const bool is_offloaded =
-        next != plan.layers.rend() && is_defined_by(node, *next) && keep_if_needed(*next++);
+    bool is_offloaded = next != plan.layers.rend() && is_defined_by(node, *next);
+    if (is_offloaded) is_offloaded = keep_if_needed(*next++);
+
     if (!is_offloaded && std::ranges::any_of(node.outputs, is_needed)) {
       plan.on_cpu[index] = true;
       for (const ValueId id : node.inputs) {

@@ -164,7 +164,8 @@ void RowTiler::load_table(const std::vector<int8_t>& table) {
   const std::vector<int8_t> before = table_;
   table_.resize(kSegments * segment_bytes);
   std::ranges::copy(table, table_.begin());
-  const auto end = std::mismatch(table_.rbegin(), table_.rend(), before.rbegin(), before.rend()).first.base();
+  const auto end =
+      std::ranges::mismatch(table_.rbegin(), table_.rend(), before.rbegin(), before.rend()).in1.base();
   const int64_t size_bytes = round_up(end - table_.begin(), segment_bytes);
   if (size_bytes > 0) program_.ops.emplace_back(LoadTable{{table_.begin(), table_.begin() + size_bytes}});
 }
