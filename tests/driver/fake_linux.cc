@@ -95,10 +95,12 @@ int FakeLinux::ioctl(int descriptor, unsigned long request, void* argument) {
   constexpr uint64_t kHandle = 7;
   EXPECT_EQ(file_names_[descriptor], "renderD129");
   auto* const fields = static_cast<char*>(argument);
-  const auto get = [&](int field) {
+  const auto get = [&](int64_t field) {
     return read_at<uint64_t>(std::as_bytes(std::span(fields + 8 * field, 8)), 0);
   };
-  const auto set = [&](int field, uint64_t value) { std::memcpy(fields + 8 * field, &value, sizeof(value)); };
+  const auto set = [&](int64_t field, uint64_t value) {
+    std::memcpy(fields + 8 * field, &value, sizeof(value));
+  };
   if (request == 0xC010'6440) {
     EXPECT_EQ(get(1), 0) << "no flag may ask for a cache";
     if (get(0) > kMemoryBytes) return refuse(ENOMEM);

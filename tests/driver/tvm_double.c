@@ -27,9 +27,9 @@ static int registered;
 /* NOLINTBEGIN(readability-identifier-naming) */
 #pragma GCC visibility push(default)
 int TVMFuncCreateFromCFunc(packed_function body, void* resource, void (*finalizer)(void*), void** handle) {
-  packed_function* held = malloc(sizeof(body));
+  packed_function* held = (packed_function*)malloc(sizeof(body));
   *held = body;
-  *handle = held;
+  *handle = (void*)held;
   return resource != NULL || finalizer != NULL;
 }
 
