@@ -25,7 +25,7 @@ def read_sound(path: Path) -> NDArray[np.float32]:
     with wave.open(str(path)) as file:
         if (file.getframerate(), file.getnchannels(), file.getsampwidth()) != (RATE_HZ, 1, 2):
             raise SystemExit(f"{path}: Whisper takes one channel of 16-bit samples at {RATE_HZ} Hz")
-        return np.frombuffer(file.readframes(file.getnframes()), np.int16).astype(np.float32) / 32768
+        return (np.frombuffer(file.readframes(file.getnframes()), np.int16) / 32768).astype(np.float32)
 
 
 def export(encoder: torch.nn.Module, spectrogram: NDArray[np.float32]) -> vtakit.Model:
