@@ -33,7 +33,7 @@ ValueId hostile_input(Net& net, const Shape& shape, DType type, double scale) {
   Tensor values(DType::kFloat32, shape);
   for (int64_t first = 0; first < values.count(); first += length) {
     const int64_t level = dice.one_in(8) ? zero_point : any();
-    const int64_t spread = dice.pick<int64_t>({0, 0, 1, 3, any_distance()});
+    const auto spread = dice.pick<int64_t>({0, 0, 1, 3, any_distance()});
     std::vector<int64_t> row(length);
     for (int64_t& x : row) x = level + dice.between(-spread, spread);
     if (dice.one_in(8)) {
