@@ -123,7 +123,9 @@ def test_make_gives_the_files_that_the_readme_loads(tmp_path, board):
     assert all((project.folder / name).exists() for name in products)
 
     described = [command("config", config).splitlines() for config in [board, project.folder / "config.json"]]
-    own, written = ([line for line in lines if line.startswith(("fingerprint", "peak"))] for lines in described)
+    own, written = (
+        [line for line in lines if line.startswith(("fingerprint", "peak"))] for lines in described
+    )
     assert own == written != []
     assert own[-1].split()[-1] in (project.folder / "rtl/vta_isa_pkg.sv").read_text()
 
