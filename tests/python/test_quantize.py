@@ -60,7 +60,8 @@ def test_the_report_gives_the_noise_that_onnx_runtime_sees(quantized):
 def test_a_layer_that_is_kept_in_float_runs_on_the_cpu():
     layers = vtakit.compile(vtakit.quantize(small_cnn(), X, keep_float="second")).report["layers"]
     devices = {layer["name"]: layer["device"] for layer in layers if layer["macs"]}
-    assert devices == {"first": "vta", "second": "cpu", "scores": "vta"}
+    # The 160 multiply-adds of the scores are not worth a second launch.
+    assert devices == {"first": "vta", "second": "cpu", "scores": "cpu"}
 
 
 def test_each_method_gives_its_own_range():

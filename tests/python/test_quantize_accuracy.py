@@ -158,7 +158,7 @@ def test_offsets_that_are_no_numbers_are_dropped():
         ("a = HardSwish(h)", -3, 10),
         ("s = Sigmoid(h) a = Mul(h, s)", -8.9, 10),  # There, x sigmoid(x) is 1/32 of a step.
         ("s = Sigmoid(h) a = Add(h, s)", -50, 10),
-        ("s = Sigmoid(h) a = Mul(x, s)", -11.5, 9.8),  # In float: 0.00001 from its value at each end.
+        ("s = Sigmoid(h) a = Mul(x, s)", -9.0, 8.7),  # A gate: 1/32 of a step from its value at each end.
     ],
 )
 def test_a_grid_ends_where_its_reader_is_flat(function, least, greatest):

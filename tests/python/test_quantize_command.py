@@ -38,7 +38,7 @@ def test_quantize_prints_the_layers_worst_first(tmp_path):
     text = command("quantize", "float.onnx", "--calibrate", "x.npy", "-o", "int8.onnx", "--report", "r.json")
     names = [layer["name"] for layer in json.loads((tmp_path / "r.json").read_text())["layers"]]
     assert [line.split()[0] for line in text.splitlines() if line and line.split()[0] in names] == names
-    assert len(names) == 5
+    assert sorted(names) == ["first", "mean", "scores", "second"]
     assert (tmp_path / "int8.onnx").read_bytes() == vtakit.quantize("float.onnx", np.load("x.npy")).onnx
 
 
