@@ -4,10 +4,6 @@
 
 namespace vtakit::quantize {
 
-bool is_product(const Node& node) {
-  return node.op == "Conv" || node.op == "ConvTranspose" || node.op == "Gemm" || node.op == "MatMul";
-}
-
 std::optional<Filters> filters_of(const Graph& graph, const Node& node) {
   const Tensor* weights = is_product(node) ? graph.constant(node.inputs[1]) : nullptr;
   if (weights == nullptr || weights->dtype() != DType::kFloat32 || weights->count() == 0 ||

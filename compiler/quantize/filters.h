@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "compiler/graph/graph.h"
+#include "compiler/vta/capabilities/capabilities.h"
 
 namespace vtakit::quantize {
 
@@ -38,7 +39,7 @@ struct Filters {
   }
 };
 
-bool is_product(const Node& node);
+using placement::is_product;
 
 // None unless the node is a product whose second input is a float32 constant, and no vector or stack of
 // matrices.

@@ -129,6 +129,10 @@ bool selects_elements(const Capability& capability, const Node& node) {
          (capability.form != Form::kResize || node.attributes.text("mode", "nearest") == "nearest");
 }
 
+bool is_product(const Node& node) {
+  return has_form(node, Form::kConvolution) || has_form(node, Form::kMatrixProduct);
+}
+
 bool is_element_wise(const Node& node) {
   constexpr Form kForms[] = {Form::kArithmetic, Form::kClamp, Form::kLeakyRelu, Form::kHardSigmoid,
                              Form::kTable};

@@ -72,6 +72,9 @@ std::optional<Reason> why_not(const Conditions& conditions, const Extensions& ex
 // Whether each element of the result depends on the same element of each operand, and so a table can hold it.
 bool is_element_wise(const Node& node);
 
+// Conv, ConvTranspose, Gemm or MatMul.
+bool is_product(const Node& node);
+
 // Reshape, Transpose and their kin, which change only how the model's axes map onto the device's.
 bool is_rearrangement(const Node& node);
 

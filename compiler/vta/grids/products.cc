@@ -90,10 +90,6 @@ std::optional<Form> form_of(const Constants& constants, const Node& node) {
   return fits ? std::optional(capability->form) : std::nullopt;
 }
 
-bool is_product(const Node& node) {
-  return node.op == "Conv" || node.op == "ConvTranspose" || node.op == "Gemm" || node.op == "MatMul";
-}
-
 bool is_rounding(const Node& node) { return node.op == "Round" || node.op == "Floor" || node.op == "Ceil"; }
 
 bool has_quantised_weights(const Constants& constants, const Node& node) {

@@ -13,12 +13,11 @@ using accel::Affine;
 using accel::Range;
 using placement::Constants;
 using placement::Form;
+using placement::is_product;
 
 // How the accelerator would run the node once it is quantised, if it would.
 std::optional<Form> form_of(const Constants& constants, const Node& node);
 
-// Conv, ConvTranspose, Gemm or MatMul.
-bool is_product(const Node& node);
 // Round, Floor or Ceil.
 bool is_rounding(const Node& node);
 

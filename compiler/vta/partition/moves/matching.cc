@@ -140,7 +140,7 @@ bool Matcher::is_read_as_it_is(ValueId id, const View& data) const {
       accel::refusal_of([&] { is_same = data.is_on_grid(constants_.rounding(reader)); });
       return is_same;
     }
-    if (has_form(reader, Form::kConvolution) || has_form(reader, Form::kMatrixProduct)) return true;
+    if (is_product(reader)) return true;
     return (is_rearrangement(reader) || only_picks(reader)) &&
            std::ranges::all_of(reader.outputs, [&](ValueId next) {
              return next != kNoValue && is_read_as_it_is(next, data);
